@@ -188,3 +188,23 @@ func (s *Spec) Smaller(in Instance) (smaller []Instance) {
 	}
 	return smaller
 }
+
+// Reduced returns an instance in which each size is less than twice a modulus, and has the remainder that it has in the given
+// one. Those that are computed from others follow. It may be outside the declared ranges.
+func (s *Spec) Reduced(in Instance, modulus int64) (_ Instance, ok bool) {
+	var values []Constant
+	for i, c := range in.Constants {
+		if s.sizes[i].mentions(func(string) bool { return true }) {
+			all := s.complete(values, in.Constants).values
+			if len(all) <= i {
+				return Instance{}, false
+			}
+			c = all[i]
+		} else if !c.IsReal && c.Int >= 2*modulus {
+			c.Number = integer(modulus + c.Int%modulus)
+		}
+		values = append(values, c)
+	}
+	instance, err := s.instance(values)
+	return instance, err == nil
+}

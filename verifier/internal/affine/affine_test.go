@@ -123,7 +123,7 @@ func TestARegionIsAllInsideALatticeOrAllOutside(t *testing.T) {
 		cover(t, box, func(r *Region) func([]int64) {
 			digits, index := make([]int64, len(l.Dims)), f.at(r.Origin)
 			if !finder.Find(index, digits) {
-				r.Avoid(index, f.shift(r.Box), l)
+				r.Avoid(Linear{index, f.shift(r.Box)}, l)
 				return func(steps []int64) {
 					if members[f.at(r.At(steps))] > 0 {
 						t.Fatalf("%v is in the lattice", r.At(steps))

@@ -2,6 +2,7 @@ package affine
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 
 	"warpproof/verifier/internal/term"
@@ -71,13 +72,26 @@ const ErrTangled = term.Limit("the strides of its accesses interleave in too man
 func (f *Finder) Find(index int64, digits []int64) bool {
 	clear(digits)
 	tries := 1 << 20
-	if !search(f.places, index-f.least, digits, &tries) {
+	if !search(f.places, index-f.least, digits, &tries, nil) {
 		return false
 	}
+	f.unflip(digits)
+	return true
+}
+
+// FindAll yields each set of digits that Find might.
+func (f *Finder) FindAll(index int64) iter.Seq[[]int64] {
+	return func(yield func([]int64) bool) {
+		digits, tries := make([]int64, len(f.Dims)), 1<<20
+		search(f.places, index-f.least, digits, &tries, func() bool { return !yield(f.unflip(slices.Clone(digits))) })
+	}
+}
+
+func (f *Finder) unflip(digits []int64) []int64 {
 	for _, p := range f.places {
 		digits[p.dim] = f.flipped(p, digits[p.dim])
 	}
-	return true
+	return digits
 }
 
 // flipped converts between the digit of a place and that of its dimension.
@@ -88,9 +102,10 @@ func (f *Finder) flipped(p place, digit int64) int64 {
 	return digit
 }
 
-func search(places []place, sum int64, digits []int64, tries *int) bool {
+// search goes on after a solution for which isEnough, if there is one, says no.
+func search(places []place, sum int64, digits []int64, tries *int, isEnough func() bool) bool {
 	if len(places) == 0 || sum < 0 {
-		return sum == 0
+		return sum == 0 && (isEnough == nil || isEnough())
 	}
 	p := places[0]
 	if sum%term.GCD(p.Stride, p.grain) != 0 {
@@ -102,7 +117,7 @@ func search(places []place, sum int64, digits []int64, tries *int) bool {
 			panic(ErrTangled)
 		}
 		digits[p.dim] = digit
-		if search(places[1:], sum-digit*p.Stride, digits, tries) {
+		if search(places[1:], sum-digit*p.Stride, digits, tries, isEnough) {
 			return true
 		}
 	}

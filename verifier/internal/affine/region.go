@@ -14,8 +14,8 @@ import (
 	"warpproof/verifier/internal/term"
 )
 
-// MaxAxes is the most that a Box has.
-const MaxAxes = 12
+// A Box has at most MaxAxes, and loops over it nest at most MaxDepth deep.
+const MaxAxes, MaxDepth = 12, 8
 
 // Far is beyond every index. Distances are clamped to it, so that their sums cannot overflow.
 const Far = 1 << 57
@@ -72,8 +72,8 @@ func (b Box) Find(point [3]int64) (steps []int64, isMember bool) {
 	return steps, true
 }
 
-// A Shift is what an integer gains with one step along each axis of a Box.
-type Shift [MaxAxes]int64
+// A Shift is what an integer gains with one step along each axis of a Box, and then with one round of each open loop.
+type Shift [MaxAxes + MaxDepth]int64
 
 // Plus returns s + factor·t.
 func (s Shift) Plus(t Shift, factor int64) Shift {
@@ -116,13 +116,20 @@ func (b Box) Trim(s Shift) (trimmed Shift) {
 // Reach returns how far a shift goes down and up over the box. Either is exact unless it is above Far.
 func (b Box) Reach(s Shift) (down, up int64) {
 	for i, a := range b.Axes {
-		if s[i] < 0 {
-			down += Distance(s[i], a.Count-1)
-		} else {
-			up += Distance(s[i], a.Count-1)
-		}
+		down, up = widened(down, up, s[i], a.Count)
 	}
 	return down, up
+}
+
+// widened adds one more axis to a reach. The least gain is its own negation, so it counts both ways.
+func widened(down, up, gain, count int64) (_, _ int64) {
+	if gain < 0 {
+		down += Distance(gain, count-1)
+	}
+	if gain > 0 || gain == -gain {
+		up += Distance(gain, count-1)
+	}
+	return min(down, 2*Far), min(up, 2*Far)
 }
 
 // Distance returns |gain|·steps, or twice Far if that is less.
@@ -152,7 +159,8 @@ func (b Box) Dims(s Shift) []Dim {
 // A Region is a Box that shrinks towards its origin. It and the Rest always make up the box that it began as.
 type Region struct {
 	Box
-	Rest []Box
+	Rest  []Box
+	loops []loop // the open ones, from the outermost in
 }
 
 // NewRegion begins with the whole of a box.
@@ -183,6 +191,9 @@ func (r *Region) Keep(s Shift, down, up int64) {
 
 // keepBelow cuts the steepest axes first, since they are the high digits of an index.
 func (r *Region) keepBelow(s Shift, limit int64) {
+	if _, up := r.Reach(s); len(r.loops) > 0 && up > limit {
+		r.limitRounds(s, limit)
+	}
 	rises := func(i int) bool { return r.Axes[i].Count > 1 && (s[i] > 0 || s[i] == -s[i] && s[i] != 0) }
 	for {
 		steepest, reach := -1, int64(0)
@@ -218,6 +229,13 @@ func (r *Region) Divide(s Shift, d, least, most int64) (quotient Shift) {
 			r.split(i, period)
 		}
 	}
+	for depth, l := range r.loops {
+		i := RoundAxis(depth)
+		quotient[i], remainder[i] = s[i]/d, s[i]%d
+		if period := d / term.GCD(remainder[i], d); remainder[i] != 0 && period <= min(l.most/2, l.longestPeriod) {
+			panic(Period{depth, period})
+		}
+	}
 	r.Keep(remainder, least, d-1-most)
 	return quotient
 }
@@ -230,30 +248,37 @@ func (r *Region) split(axis int, period int64) {
 	panic(ErrSplit)
 }
 
-// Avoid shrinks r until an index with a shift never lies in a lattice. At the origin, it must not.
-func (r *Region) Avoid(index int64, s Shift, l Lattice) {
+// Avoid shrinks r until an index never lies in a lattice. At the origin, it must not.
+func (r *Region) Avoid(index Linear, l Lattice) {
+	dims, axes := r.Dims(index.Shift), len(r.Axes)
+	for depth, open := range r.loops {
+		dims = append(dims, Dim{index.Shift[RoundAxis(depth)], open.most})
+	}
 	meets := func() bool {
-		_, found := Meet(Lattice{index, r.Dims(s)}, l)
+		_, found := Meet(Lattice{index.At, dims}, l)
 		return found
 	}
 	for meets() {
-		steepest, s := 0, r.Trim(s)
-		for i := range r.Axes {
-			if Distance(s[i], 1) > Distance(s[steepest], 1) {
-				steepest = i
+		steepest, steepness := 0, int64(0)
+		for i, d := range dims {
+			if d.Count > 1 && Distance(d.Stride, 1) > steepness {
+				steepest, steepness = i, Distance(d.Stride, 1)
 			}
 		}
-		all := r.Axes[steepest].Count
-		clear, blocked := int64(1), all
+		clear, blocked := int64(1), dims[steepest].Count
 		for blocked-clear > 1 {
-			r.Axes[steepest].Count = (clear + blocked) / 2
+			dims[steepest].Count = (clear + blocked) / 2
 			if meets() {
-				blocked = r.Axes[steepest].Count
+				blocked = dims[steepest].Count
 			} else {
-				clear = r.Axes[steepest].Count
+				clear = dims[steepest].Count
 			}
 		}
-		r.Axes[steepest].Count = all
-		r.cut(steepest, clear)
+		dims[steepest].Count = clear
+		if steepest < axes {
+			r.cut(steepest, clear)
+		} else {
+			r.loops[steepest-axes].most = clear
+		}
 	}
 }

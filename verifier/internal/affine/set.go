@@ -1,11 +1,12 @@
 package affine
 
 import (
-	"fmt"
 	"iter"
 	"maps"
 	"math/bits"
 	"slices"
+
+	"warpproof/internal/lists"
 )
 
 // A Set is some indices, as a bit for each in words of 64.
@@ -114,38 +115,10 @@ func (s Set) Runs() iter.Seq2[int64, int64] {
 
 // Lattices returns a few that have each index once between them.
 func (s Set) Lattices() []Lattice {
-	var runs []Lattice
+	var runs []Grid
+	neighbour := Point{1}
 	for first, count := range s.Runs() {
-		runs = append(runs, Lattice{first, []Dim{{1, count}}})
+		runs = append(runs, Grid{Point{first}, []Side{{neighbour, count}}})
 	}
-	for {
-		stacked := stack(runs)
-		if len(stacked) == len(runs) {
-			return runs
-		}
-		runs = stacked
-	}
-}
-
-// stack joins lattices of one shape that follow each other at equal distances, by giving them one more dimension.
-func stack(lattices []Lattice) (stacked []Lattice) {
-	open := map[string]int{} // the last stack of each shape
-	var shape string
-	for i, l := range lattices {
-		if i == 0 || !slices.Equal(l.Dims, lattices[i-1].Dims) {
-			shape = fmt.Sprint(l.Dims)
-		}
-		if at, ok := open[shape]; ok {
-			top, distance := &stacked[at].Dims[len(l.Dims)], l.Offset-stacked[at].Offset
-			if top.Count == 1 {
-				top.Stride = distance
-			}
-			if top.Stride*top.Count == distance {
-				top.Count++
-				continue
-			}
-		}
-		open[shape], stacked = len(stacked), append(stacked, Lattice{l.Offset, append(slices.Clip(l.Dims), Dim{0, 1})})
-	}
-	return stacked
+	return lists.Map(stackAll(runs), func(g Grid) Lattice { return g.Lattice(0) })
 }

@@ -1,6 +1,7 @@
 package algebra
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -105,18 +106,28 @@ func (r *ring) logAtom(of atomID) atomID {
 
 // variables numbers the elements of all tensors from 1.
 type variables struct {
-	arena *term.Arena
-	first []uint64         // by source
-	signs map[uint32]Signs // where they are known beyond the declared range
+	arena    *term.Arena
+	first    []uint64         // by source, or 0 until it is met
+	numbered []int            // the sources, in the order of their numbers
+	next     uint64           // of the next source, less 1
+	signs    map[uint32]Signs // where they are known beyond the declared range
 }
 
+// newVariables numbers tensors in their order. There may be many more pages, which are numbered as they are met.
 func newVariables(arena *term.Arena) variables {
-	vs, next := variables{arena: arena, signs: map[uint32]Signs{}}, uint64(1)
+	vs := variables{arena: arena, signs: map[uint32]Signs{}}
 	for _, s := range arena.Sources() {
-		vs.first = append(vs.first, next)
-		next += uint64(s.Len)
+		if !s.IsPage {
+			vs.number(s.ID)
+		}
 	}
 	return vs
+}
+
+func (vs *variables) number(source int) {
+	vs.first = append(vs.first, make([]uint64, max(0, source+1-len(vs.first)))...)
+	vs.first[source], vs.numbered = vs.next+1, append(vs.numbered, source)
+	vs.next += uint64(vs.arena.Sources()[source].Len)
 }
 
 // of returns the number of an input, or 0 if it is a scalar or has none.
@@ -125,6 +136,9 @@ func (vs *variables) of(input term.Term) uint32 {
 	if !ok {
 		return 0
 	}
+	if source >= len(vs.first) || vs.first[source] == 0 {
+		vs.number(source)
+	}
 	if n := vs.first[source] + uint64(input.Offset()); n <= math.MaxUint32 {
 		return uint32(n)
 	}
@@ -132,8 +146,10 @@ func (vs *variables) of(input term.Term) uint32 {
 }
 
 func (vs *variables) source(variable uint32) *term.Source {
-	after, _ := slices.BinarySearch(vs.first, uint64(variable)+1)
-	return &vs.arena.Sources()[after-1]
+	after, _ := slices.BinarySearchFunc(vs.numbered, uint64(variable)+1, func(source int, n uint64) int {
+		return cmp.Compare(vs.first[source], n)
+	})
+	return &vs.arena.Sources()[vs.numbered[after-1]]
 }
 
 func (vs *variables) element(variable uint32) term.Term {

@@ -3,7 +3,6 @@ package compare
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"slices"
 	"sync/atomic"
@@ -69,9 +68,6 @@ func Values(ctx context.Context, sides pass.Pair, hurried bool) (Result, error) 
 	case c.elements == 0:
 		sides[0].Question.Warn("At some sizes neither program writes any element that is compared.")
 	}
-	if sides[0].Run.IsDelegated {
-		c.distinct = Unlike(c.Arena(), c.distinct, func(e replay.Element) witness.Goal { return e.Goal })
-	}
 	r, err := c.decide(ctx)
 	if r.Verdict == report.Equivalent && err == nil && c.mayOverflow(ctx) {
 		r.Outcome, err = SeekOverflow(ctx, sides)
@@ -105,29 +101,6 @@ func (c *comparison) add(e replay.Element) {
 		c.shapes[shape] = struct{}{}
 		c.distinct = append(c.distinct, e)
 	}
-}
-
-// Unlike leaves out the items whose goals are those of earlier ones, with each tensor shifted. It stops
-// looking once that has seldom been so.
-func Unlike[T any](arena *term.Arena, items []T, goalOf func(T) witness.Goal) (unlike []T) {
-	const patience = 256
-	type pattern struct {
-		digest [sha256.Size]byte
-		t      term.Type
-	}
-	patterner, seen := term.NewPatterner(arena), map[pattern]bool{}
-	for i, item := range items {
-		if len(unlike) > patience+i/2 {
-			return append(unlike, items[i:]...)
-		}
-		g := goalOf(item)
-		digest, ok := patterner.Spell(g.Left, g.Right)
-		if !ok || !seen[pattern{digest, g.Type}] {
-			unlike = append(unlike, item)
-		}
-		seen[pattern{digest, g.Type}] = ok
-	}
-	return unlike
 }
 
 // decide judges the first element alone, so that the rest start with the method that suits it, and

@@ -27,6 +27,20 @@ const (
 	leastOverflowWork, mostOverflowWork = 1 << 18, 1 << 22
 )
 
+// Overflow is the end of Values alone, for passes that were proved equal in another way.
+func Overflow(ctx context.Context, sides pass.Pair) (pass.Outcome, error) {
+	c := &comparison{Pair: sides, shapes: map[pass.Shape]struct{}{}}
+	err := term.Catch(func() {
+		for _, name := range c.Compared() {
+			c.gather(ctx, name)
+		}
+	})
+	if err != nil || !c.mayOverflow(ctx) {
+		return pass.Outcome{Verdict: report.Equivalent}, ctx.Err()
+	}
+	return SeekOverflow(ctx, sides)
+}
+
 // mayOverflow reports whether the search is worth its two runs.
 func (c *comparison) mayOverflow(ctx context.Context) bool {
 	arena := c.Arena()
@@ -52,7 +66,7 @@ func (c *comparison) mayOverflow(ctx context.Context) bool {
 	}
 	var worthwhile bool
 	_ = term.Catch(func() { // what cannot be evaluated here cannot be in the search either
-		worthwhile = newSearch(ctx, c.Pair, evenly(c.distinct, 8)).IsWorthwhile(limit)
+		worthwhile = newSearch(ctx, c.Pair, Evenly(c.distinct, 8)).IsWorthwhile(limit)
 	})
 	return worthwhile
 }
@@ -117,13 +131,13 @@ func roundedElements(sides pass.Pair, runs [2]*runner.Run) (chosen []replay.Elem
 				own = append(own, replay.Element{Goal: goal, Tensor: left, Offset: i})
 			}
 		}
-		chosen = append(chosen, evenly(own, maxOverflowGoals)...)
+		chosen = append(chosen, Evenly(own, maxOverflowGoals)...)
 	}
-	return evenly(chosen, len(chosen))
+	return Evenly(chosen, len(chosen))
 }
 
-// evenly returns at most so many of the elements: the first, the last, and then others from all over.
-func evenly(elements []replay.Element, count int) (chosen []replay.Element) {
+// Evenly returns at most so many of the elements: the first, the last, and then others from all over.
+func Evenly[T any](elements []T, count int) (chosen []T) {
 	const stride = 1_000_003 // a prime, so that the steps visit distinct elements
 	if len(elements) > 1 {
 		chosen, elements = append(chosen, elements[len(elements)-1]), elements[:len(elements)-1]

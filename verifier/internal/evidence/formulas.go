@@ -7,11 +7,13 @@ import (
 	"slices"
 
 	"warpproof/internal/indices"
+	"warpproof/internal/lists"
 	"warpproof/verifier/internal/algebra"
 	"warpproof/verifier/internal/compare"
 	"warpproof/verifier/internal/formula"
 	"warpproof/verifier/internal/pass"
 	"warpproof/verifier/internal/report"
+	"warpproof/verifier/internal/symmetry"
 	"warpproof/verifier/internal/term"
 )
 
@@ -57,6 +59,9 @@ func typicalElement(sides pass.Pair, name string) (at []int64, ok bool) {
 	left, right := sides[0].Run.Tensors[name], sides[1].Run.Tensors[name]
 	isCompared := func(i int64) bool { return left.Buffer.IsWritten(i) && right.Buffer.IsWritten(i) }
 	at = make([]int64, len(left.Dims))
+	if run := sides[0].Run; run.IsDelegated && run.Sample == nil { // it is a survey
+		return lists.Map(left.Dims, func(size int64) int64 { return min(size/2, 5) }), symmetry.Writes(sides[0], name)
+	}
 	if !left.Buffer.IsTouched() || !right.Buffer.IsTouched() {
 		return nil, false
 	}
@@ -68,12 +73,19 @@ func typicalElement(sides pass.Pair, name string) (at []int64, ok bool) {
 			return at, true
 		}
 	}
+	// The first element of a sample may be a special case, as under a causal mask, so the middle one is taken.
+	var candidates []int64
 	for i := range left.Buffer.Written() {
 		if isCompared(i) {
-			return indices.Unravel(i, left.Dims), true
+			if candidates = append(candidates, i); !sides[0].Run.IsDelegated {
+				break
+			}
 		}
 	}
-	return nil, false
+	if candidates == nil {
+		return nil, false
+	}
+	return indices.Unravel(candidates[len(candidates)/2], left.Dims), true
 }
 
 // Formulas returns the shorter side's formula for each tensor that was proved equal.

@@ -119,7 +119,7 @@ func describeRuns(sides pass.Pair, arrangements int) (sentences []string) {
 	}
 	if threaded != nil && sides[0].Run.IsDelegated {
 		sentences = append(sentences, "The rest of a class take the same branches, stay in bounds and write other elements. "+
-			"Their results are the same formulas with each tensor shifted, by the same amounts in both programs.")
+			"Their results are the same formulas with each index shifted, and the proof holds for any such shift.")
 	}
 	if arrangements > 1 {
 		configurations := sides[0].Arrangement.Configurations()

@@ -135,6 +135,33 @@ func (f *Function) findLiveRegisters() {
 	}
 }
 
+// LiveAt returns the registers that may be used, from an instruction on, before they are set.
+func (f *Function) LiveAt(pc int32) Registers {
+	b := f.BlockOf[pc]
+	if pc == b.First {
+		return b.Live
+	}
+	live := make(Registers, len(b.Live))
+	for _, next := range b.Next {
+		for i, word := range next.Live {
+			live[i] |= word
+		}
+	}
+	for _, in := range slices.Backward(f.Code[pc:b.End]) {
+		for _, r := range in.Sets {
+			if r >= 0 {
+				live[r/64] &^= 1 << (r % 64)
+			}
+		}
+		for _, r := range in.Uses {
+			if r >= 0 {
+				live.add(r)
+			}
+		}
+	}
+	return live
+}
+
 // postorder returns the blocks that can be reached from one.
 func postorder(from *Block, next func(*Block) []*Block) (order []*Block) {
 	seen := map[*Block]bool{}

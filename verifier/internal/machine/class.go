@@ -10,6 +10,7 @@ import (
 	"warpproof/verifier/internal/machine/internal/drift"
 	"warpproof/verifier/internal/machine/internal/simt"
 	"warpproof/verifier/internal/memo"
+	"warpproof/verifier/internal/term"
 )
 
 // A Delegate takes over the launches of a device, to run only some of their blocks or threads.
@@ -21,7 +22,7 @@ func (d *Device) HandOver(to Delegate) { d.delegate, d.IsDelegated = to, true }
 // Delegate is nil for a device that runs its launches itself.
 func (d *Device) Delegate() Delegate { return d.delegate }
 
-// A Unit is a block or a thread of a launch. The coordinates of a thread count across the whole grid.
+// A Unit is a block or a thread of a launch. The coordinates of a thread count across the whole grid, and on through its Laps.
 type Unit struct {
 	At       [3]int64
 	IsThread bool
@@ -50,7 +51,7 @@ func (l *launch) chooseUnits(units []Unit) {
 		}
 		var block, thread [3]int64
 		for axis, size := range l.Block {
-			block[axis], thread[axis] = u.At[axis]/size, u.At[axis]%size
+			block[axis], thread[axis] = u.At[axis]/size%l.Grid[axis], u.At[axis]%size
 		}
 		chosen := memo.Get(l.Chosen, linear(block, l.Grid), func() *simt.Threads { return new(simt.Threads) })
 		chosen[linear(thread, l.Block)/32] |= 1 << (linear(thread, l.Block) % 32)
@@ -76,8 +77,21 @@ func (d *Device) RunUnits(config Launch, units []Unit) error {
 // A Footprint is the elements of a buffer that a unit accesses, of those that shift alike within its class.
 type Footprint = drift.Footprint
 
+// What Follow needs to know, or to tell, if a round of a loop is to stand for others.
+type (
+	Class   = drift.Class
+	Habits  = drift.Habits
+	Laps    = drift.Laps
+	Scribe  = drift.Scribe
+	Loop    = drift.Loop
+	Stretch = drift.Stretch
+)
+
 // ErrNeedsBlock is the error of a thread that cannot be followed apart from its block.
 var ErrNeedsBlock = drift.ErrNeedsBlock
+
+// ErrNoLaps is the error of a launch whose threads do not hand their rounds on as its Laps say.
+var ErrNoLaps = drift.ErrNoLaps
 
 // SectorBytes is the unit of traffic to global memory. A Watcher sees the same sectors in every block of a class.
 const SectorBytes = 32
@@ -94,35 +108,71 @@ type Conduct struct {
 	Footprints   []*Footprint
 	Poisoned     map[*Buffer]int64 // an element that the first unit may give an unwritten value
 	Faults       []Fault           // of the first unit, for the caller to report
-	Instructions int64
-	Watcher      Watcher // of the first unit, if the device has a Watch. It is not finished
-	CutAt        Site    // the instruction that last narrowed the class, or 0
+	Instructions int64             // that ran
+	Skipped      int64             // instructions of the rounds that did not, at most
+	Watcher      Watcher           // of the first unit, if the device has a Watch. It is not finished
+	Stretched    map[Site]int64    // by loop, the most rounds that one stood for
+	Scribe       Scribe            // or nil
+	CutAt        Site              // the instruction that last narrowed the class, or 0
 }
 
 // Follow runs the first unit of a region, and shrinks that to a class of units that do the same.
 // It leaves memory as it was.
-func (d *Device) Follow(config Launch, region *affine.Region, byThread bool) (*Conduct, error) {
-	c := &Conduct{}
-	l := d.attempt(config, func(l *launch) {
-		l.chooseUnits([]Unit{{region.Origin, byThread}})
-		k := newWorker(d, d.Builder) // the registers of another would have drifts of an earlier box
-		k.tracker = drift.NewTracker(region, l.Shape, byThread)
-		k.Pin, c.Poisoned = k.tracker.Pin, map[*Buffer]int64{}
-		if d.Watch != nil {
-			k.tracker.Grain = SectorBytes
+func (d *Device) Follow(config Launch, class Class) (*Conduct, error) {
+	region := class.Region
+	for {
+		first := affine.Region{Box: region.Box, Rest: slices.Clip(region.Rest)}
+		first.Axes = slices.Clone(first.Axes)
+		c := &Conduct{Poisoned: map[*Buffer]int64{}}
+		l := d.attempt(config, func(l *launch) { l.follow(class, c) })
+		d.Work += int64(l.outlook.spent.instructions)
+		switch {
+		case errors.Is(l.err, drift.ErrCorrected):
+			*region = first
+		case !errors.Is(l.err, affine.ErrSplit):
+			c.Faults, c.Watcher, c.Instructions = l.Faults, l.watcher, int64(l.outlook.spent.instructions)
+			d.BlocksRun++
+			return c, l.err
 		}
-		k.enlist(l)
-		for _, r := range k.runBlock(l.blocks[0][0]) {
-			maps.Copy(c.Poisoned, r.accesses.Poisoned())
-			l.commit(k, r)
-		}
-		c.Footprints, c.CutAt = k.tracker.Footprints(), k.tracker.CutAt
-		d.narrowed |= k.narrowed()
-	})
-	if errors.Is(l.err, affine.ErrSplit) {
-		return d.Follow(config, region, byThread)
 	}
-	c.Faults, c.Watcher, c.Instructions = l.Faults, l.watcher, int64(l.outlook.spent.instructions)
-	d.BlocksRun, d.Work = d.BlocksRun+1, d.Work+c.Instructions
-	return c, l.err
+}
+
+func (l *launch) follow(class Class, c *Conduct) {
+	d := l.device
+	l.chooseUnits([]Unit{{class.Region.Origin, class.ByThread}})
+	k := newWorker(d, d.Builder) // the registers of another would have drifts of an earlier box
+	k.tracker = drift.NewTracker(class, l.Shape)
+	k.Pin = k.tracker.Pin
+	if d.Watch != nil {
+		k.tracker.Grain = SectorBytes
+	}
+	if class.Laps != nil {
+		l.Lap = class.Region.Origin[0] / (l.Grid[0] * l.Block[0])
+	}
+	k.enlist(l)
+	results := k.runBlock(l.blocks[0][0])
+	last := results[len(results)-1]
+	last.err = k.tracker.EndLap(last.err, last.Failed)
+	if last.err == nil && last.Doubt != nil {
+		last.err = last.Doubt
+	}
+	l.err = term.Catch(func() {
+		k.tracker.Judge(last.err, len(results))
+		if len(results) > 1 && class.NewScribe != nil {
+			panic(&Unsupported{Site: l.Root.Caller, What: "whether its threads reach a barrier depends on data"})
+		}
+		if !errors.Is(last.err, drift.ErrCorrected) && !errors.Is(last.err, affine.ErrSplit) {
+			c.Footprints = k.tracker.Footprints(last.accesses.Written(k.memory))
+		}
+	})
+	k.tracker.Release()
+	if l.err != nil {
+		return
+	}
+	for _, r := range results {
+		maps.Copy(c.Poisoned, r.accesses.Poisoned())
+		l.commit(k, r)
+	}
+	c.CutAt, c.Skipped, c.Stretched, c.Scribe = k.tracker.CutAt, k.tracker.Skipped, k.tracker.Stretched, k.tracker.Scribe
+	d.narrowed |= k.narrowed()
 }

@@ -17,6 +17,8 @@ type Outcome struct {
 	Witness  *report.Witness
 	Reason   string
 	Where    *report.Position
+	// IsUnreplayed is set on Unknown if the programs are known to differ, and only a replay is missing.
+	IsUnreplayed bool
 
 	Sizes            map[string]int64
 	Configurations   map[string]string

@@ -80,14 +80,14 @@ func (c checker) Launch(l machine.Launch) error {
 	for _, byThread := range []bool{true, false} {
 		for pending := []affine.Box{l.Units(byThread)}; len(pending) > 0; {
 			region := affine.NewRegion(pending[0])
-			first, err := c.Follow(l, region, byThread)
+			first, err := c.Follow(l, machine.Class{Region: region, ByThread: byThread})
 			if err != nil {
 				return err
 			}
 			counts := lists.Map(region.Axes, func(a affine.Axis) int64 { return a.Count })
 			for i := range region.Len() {
 				steps := indices.Unravel(i, counts)
-				own, err := c.Follow(l, affine.NewRegion(affine.Box{Origin: region.At(steps)}), byThread)
+				own, err := c.Follow(l, machine.Class{Region: affine.NewRegion(affine.Box{Origin: region.At(steps)}), ByThread: byThread})
 				if err != nil || own.Instructions != first.Instructions || len(own.Faults) != len(first.Faults) ||
 					!reflect.DeepEqual(accessesOf(own, nil), accessesOf(first, steps)) {
 					c.Errorf("%v is not like %v in its class: %v", region.At(steps), region.Origin, err)

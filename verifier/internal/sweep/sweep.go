@@ -106,6 +106,11 @@ func (s *Sweep) TryEach(ctx context.Context, spec *shapes.Spec, instances []shap
 		if inFull || o.Verdict == report.Unsafe {
 			s.Record(o)
 		}
+		if o.IsUnreplayed && !s.HasFailed() {
+			if o, err = s.replaySmaller(ctx, spec, instance, o); err != nil {
+				return err
+			}
+		}
 		if o.HasFailed() && o.IsWorseThan(s.Outcome) {
 			if !complete {
 				o = s.shrink(ctx, spec, instance, o)

@@ -3,133 +3,231 @@ package symmetry
 import (
 	"cmp"
 	"context"
-	"errors"
-	"maps"
+	"iter"
 	"slices"
 
+	"warpproof/internal/indices"
 	"warpproof/internal/lists"
 	"warpproof/verifier/internal/affine"
 	"warpproof/verifier/internal/compare"
 	"warpproof/verifier/internal/pass"
 	"warpproof/verifier/internal/report"
 	"warpproof/verifier/internal/runner"
+	"warpproof/verifier/internal/series"
 	"warpproof/verifier/internal/term"
 )
 
-// Budgets, in operations on one element. A comparison that fits in the first needs no cuts.
-const quickBudget, fullBudget = 1 << 24, 1 << 29
-
-// A Comparison is the answer of Compare, with the samples that it rests on.
+// A Comparison is the answer of Compare, with the runs that it rests on.
 type Comparison struct {
 	compare.Result
-	Sides pass.Pair
-	Boxes int
-	Cuts  []string // the tensors that were proved equal on the way, and then taken as inputs
+	Defined pass.Pair // the runs that took down the definitions
+	Sample  pass.Pair // of the element that differs, or of a few that were proved. It is empty if those would be too much work
 }
 
 // A comparer has two surveyed passes that are safe.
 type comparer struct {
-	pass.Pair
-	surveys []*survey
-	inputs  *runner.Inputs
-	cuts    map[*layer]*term.Source
-	hurried bool
-	focus   *Focus
-
-	assumptions []string // of the cuts
+	prover
+	surveyed, defined pass.Pair
+	hurried           bool
 }
 
-// A Focus is the one element to compare.
-type Focus struct {
-	Tensor string
-	Offset int64
+const (
+	maxBoxes = 1 << 17
+	maxOpen  = 4 // boxes that stay open, after which no more are searched for a difference
+)
+
+// Compare decides whether two surveyed passes leave the same values.
+func Compare(ctx context.Context, surveyed pass.Pair, hurried bool) (Comparison, error) {
+	return withDefinitions(ctx, surveyed, hurried, (*comparer).compare)
 }
 
-// Compare decides whether two surveyed passes leave the same values. The focus may be nil for all.
-func Compare(ctx context.Context, surveyed pass.Pair, focus *Focus, hurried bool) (Comparison, error) {
-	c := &comparer{Pair: surveyed, surveys: lists.Map(surveyed[:], surveyOf), inputs: runner.NewInputs(surveyed[0].Inputs.Instance)}
-	c.focus, c.hurried = focus, hurried
-	if !c.mayCut() {
-		return c.compare(ctx, fullBudget)
-	}
-	budget := int64(quickBudget)
-	if IsAlone(ctx) {
-		budget = 0 // so that small tests have cuts too
-	}
-	plain, err := c.compare(ctx, budget)
-	if err != nil || plain.Verdict != report.Unknown {
-		return plain, err
-	}
-	if err := c.findCuts(ctx); err != nil {
-		return plain, err
-	}
-	if len(c.cuts) > 0 {
-		// Only a proof counts, since no inputs need give a cut the values that a witness has for it.
-		if cut, err := c.compare(ctx, fullBudget); err != nil || cut.Verdict == report.Equivalent {
-			return cut, err
+func withDefinitions(ctx context.Context, surveyed pass.Pair, hurried bool, use func(*comparer) (Comparison, error)) (Comparison, error) {
+	c := &comparer{prover: prover{ctx: ctx}, surveyed: surveyed, hurried: hurried}
+	errs := pass.InOrder(ctx, len(surveyed), func(_ context.Context, side int) (_ bool, err error) {
+		p := new(*surveyed[side])
+		p.Inputs, p.Job.NewDelegate, c.defined[side] = runner.NewInputs(p.Inputs.Instance), surveyOf(p).defining, p
+		if p.Run, err = p.Rerun(ctx, term.Symbolic); err == nil { // not in the part's context, since cells are computed later
+			c.definers[side] = p.Run.Delegate().(*definer)
 		}
-	}
-	if plain.Sides[0] != nil { // it was not for want of a budget
-		return plain, nil
-	}
-	c.inputs, c.cuts, c.assumptions = runner.NewInputs(c.inputs.Instance), nil, nil
-	return c.compare(ctx, fullBudget)
-}
-
-func (c *comparer) compare(ctx context.Context, budget int64) (result Comparison, err error) {
-	search, sample := newSearch(ctx, budget, c.cuts, c.surveys...), map[string]affine.Set{}
-	var elements int64
-	err = term.Catch(func() {
-		for _, name := range c.Compared() {
-			targets := lists.Map(c.surveys, func(s *survey) target { return target{s.Tensors[name].Buffer, len(s.steps)} })
-			switch {
-			case c.focus != nil && c.focus.Tensor == name:
-				sample[name] = search.cover(affine.Box{Origin: [3]int64{c.focus.Offset}}, targets...)
-			case c.focus == nil && (c.surveys[0].isWritten(targets[0].buffer) || c.surveys[1].isWritten(targets[1].buffer)):
-				sample[name] = search.cover(affine.NewBox(lengthOf(targets[0].buffer)), targets...)
-				elements += lengthOf(targets[0].buffer)
-			}
-		}
+		return false, err
 	})
-	if o, ok := errors.AsType[obstacle](err); ok {
-		result.Outcome = c.Pair[o.side].Obstructed(o.why)
-		return result, nil
-	} else if err != nil {
-		return result, err
+	if err := cmp.Or(errs...); err != nil {
+		return Comparison{}, err
+	} else if o := unfinished(c.defined); o.Verdict == report.Unknown {
+		return concluded(o), nil
 	}
-	if result.Sides, err = c.sample(ctx, search, sample, [2]*layer{}); err != nil {
-		return result, err
-	}
-	for _, p := range result.Sides {
-		if p.Run.Stopped != nil {
-			result.Outcome = p.Stopped()
-			return result, nil
-		} else if p.Run.Failed() {
-			result.Outcome = pass.Unknown("The blocks of %s that stand for the rest do not run to their ends.", p.Name())
-			return result, nil
-		}
-	}
-	result.Result, err = compare.Values(ctx, result.Sides, c.hurried)
-	lists.AddOnce(&result.Assumptions, c.assumptions...)
-	result.Elements, result.Boxes = elements, search.boxes
-	for _, source := range c.inputs.Arena.Sources() {
-		if slices.ContainsFunc(slices.Collect(maps.Values(c.cuts)), func(cut *term.Source) bool { return cut.ID == source.ID }) {
-			result.Cuts = append(result.Cuts, source.Name)
-		}
-	}
+	c.terms = series.New(ctx, surveyed.Strict())
+	defer c.terms.Close()
+	result, err := pass.Guard(func() (Comparison, error) { return use(c) })
+	result.Defined = c.defined
 	return result, err
 }
 
-// sample runs the plans of a search on symbols.
-func (c *comparer) sample(ctx context.Context, s *search, sample map[string]affine.Set, watched [2]*layer) (sides pass.Pair, err error) {
-	errs := pass.InOrder(ctx, len(sides), func(ctx context.Context, side int) (_ bool, err error) {
-		p := new(*c.Pair[side])
-		p.Inputs, p.Job.Progress, p.Job.Sample, sides[side] = c.inputs, nil, sample, p
-		sampler := s.sampler(side)
-		sampler.watched = watched[side]
-		p.Job.NewDelegate = sampler.sampling()
-		p.Run, err = p.Rerun(ctx, term.Symbolic)
-		return false, err
+func concluded(o pass.Outcome) Comparison { return Comparison{Result: compare.Result{Outcome: o}} }
+
+// unfinished returns why one of two runs did not get to its end, or the zero value.
+func unfinished(sides pass.Pair) pass.Outcome {
+	for _, p := range sides {
+		if p.Run.Stopped != nil {
+			return p.Stopped()
+		} else if p.Run.Failed() {
+			return pass.Unknown("The blocks of %s that stand for the rest do not run to their ends.", p.Name())
+		}
+	}
+	return pass.Outcome{}
+}
+
+func (c *comparer) boxesOf(tensor string, all affine.Box, usesCuts bool) iter.Seq[box] {
+	return func(yield func(box) bool) {
+		for b := range c.boxes(c.versionsOf(tensor), all, effort{isHurried: c.hurried, usesCuts: usesCuts, steps: fullSteps}) {
+			if b.tensor = tensor; !yield(b) {
+				return
+			}
+		}
+	}
+}
+
+// allBoxes yields those of every tensor that is compared, and counts their elements.
+func (c *comparer) allBoxes(elements *int64) iter.Seq[box] {
+	return func(yield func(box) bool) {
+		for _, name := range c.surveyed.Compared() {
+			if !slices.ContainsFunc(c.surveyed[:], func(p *pass.Pass) bool { return Writes(p, name) }) {
+				continue
+			}
+			length := lengthOf(c.surveyed[0].Run.Tensors[name].Buffer)
+			if *elements += length; length == 0 {
+				continue
+			}
+			for b := range c.boxesOf(name, affine.NewBox(length), true) {
+				if !yield(b) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (c *comparer) compare() (result Comparison, err error) {
+	var seen []box
+	var open []Comparison
+	var assumptions []string
+	var elements int64
+	defer func() { result.Elements = elements }()
+	c.findCuts()
+	for b := range c.allBoxes(&elements) {
+		if !b.isProved {
+			found, err := c.examine(b)
+			if err != nil || found.HasFailed() || found.IsUnreplayed {
+				return found, err
+			} else if found.Verdict != report.Equivalent {
+				open = append(open, concluded(found.Outcome))
+			}
+			lists.AddOnce(&assumptions, found.Assumptions...)
+		}
+		if seen = append(seen, b); len(seen) == maxBoxes {
+			open = append(open, concluded(pass.Unknown("The elements of %s are computed in too many different ways.", b.tensor)))
+		}
+		if len(open) == maxOpen || len(seen) == maxBoxes {
+			break
+		}
+	}
+	if open != nil {
+		return open[0], nil
+	}
+	result, err = c.seekOverflow(seen)
+	lists.AddOnce(&assumptions, c.terms.Assumptions()...)
+	result.Assumptions = assumptions
+	return result, err
+}
+
+func (c *comparer) nameOf(b box) string {
+	return b.tensor + indices.Subscript(indices.Unravel(b.Origin[0], c.surveyed[0].Run.Tensors[b.tensor].Dims))
+}
+
+// unreplayed is the outcome for an element that differs, and is too much work to replay.
+func (c *comparer) unreplayed(b box) Comparison {
+	o := pass.Unknown("%s differs if each input has one value nearly everywhere, but it depends on too many elements to replay.", c.nameOf(b))
+	o.IsUnreplayed = true
+	return concluded(o)
+}
+
+// examine takes a box that has no proof. A replay at the sizes that were asked about is best, unless it takes long.
+func (c *comparer) examine(b box) (Comparison, error) {
+	result, stop, err := c.compareEnds(b, fullBudget/4)
+	if stop != nil && b.obstacle == nil && c.separate(b, plainBackgrounds, c.suspects(), c.surveyed.Strict()) {
+		return c.unreplayed(b), nil
+	} else if stop != nil {
+		result, stop, err = c.compareEnds(b, fullBudget)
+	}
+	if err != nil || stop == nil && (result.Verdict != report.Equivalent || b.Len() == 1) {
+		return result, err
+	}
+	isProved := len(c.cuts) > 0 && c.provesUncut(b)
+	switch stop = cmp.Or(b.obstacle, stop); {
+	case isProved:
+		return concluded(pass.Outcome{Verdict: report.Equivalent}), nil
+	case stop != nil:
+		return concluded(c.surveyed[stop.side].Obstructed(stop.why)), nil
+	}
+	return concluded(pass.Unknown("%s is the same in both, but that could not be shown at once for the elements like it.", c.nameOf(b))), nil
+}
+
+// compareEnds compares the first and the last element of a box, with every term written out.
+func (c *comparer) compareEnds(b box, budget int64) (result Comparison, stop *obstacle, err error) {
+	last := b.At(lists.Map(b.Axes, func(a affine.Axis) int64 { return a.Count - 1 }))
+	for _, element := range slices.Compact([]int64{b.Origin[0], last[0]}) {
+		s := newSample(c.ctx, c.surveyed, nil)
+		if stop = s.add(b.tensor, affine.Lattice{Offset: element}, budget); stop != nil {
+			break
+		}
+		result, err = s.compare(func(sides pass.Pair) (compare.Result, error) { return compare.Values(c.ctx, sides, c.hurried) })
+		if err != nil || result.Verdict != report.Equivalent {
+			break
+		}
+	}
+	return result, stop, err
+}
+
+// provesUncut is for a box whose cuts may have hidden what its proof needs.
+func (c *comparer) provesUncut(b box) bool {
+	for part := range c.boxesOf(b.tensor, b.Box, false) {
+		if !part.isProved {
+			return false
+		}
+	}
+	return true
+}
+
+// An Account is how one element was proved equal.
+type Account struct {
+	Sample      pass.Pair // of that element, or empty if that would be too much work
+	Assumptions []string
+	Cuts        []string // the tensors that were proved equal on the way, and then taken as inputs
+	HasTotals   bool     // it has a long sum, which was not written out
+	Rescales    [2]bool  // whether each program rescales a sum as it grows
+}
+
+// Explain proves an element of a surveyed pair again. It reports false if that fails.
+func Explain(ctx context.Context, surveyed pass.Pair, tensor string, offset int64) (a Account, isProved bool, err error) {
+	_, err = withDefinitions(ctx, surveyed, false, func(c *comparer) (_ Comparison, err error) {
+		c.findCuts()
+		for b := range c.boxesOf(tensor, affine.Box{Origin: [3]int64{offset}}, true) {
+			isProved, a.HasTotals = b.isProved, (c.terms.ScopeOf(b.values[0])|c.terms.ScopeOf(b.values[1]))&series.HasTotal != 0
+		}
+		cuts := c.cuts
+		if a.Assumptions = c.terms.Assumptions(); !isProved {
+			cuts = nil
+		}
+		for _, source := range cuts {
+			lists.AddOnce(&a.Cuts, source.Name)
+		}
+		slices.Sort(a.Cuts)
+		a.Rescales = c.rescales
+		if s := newSample(ctx, surveyed, cuts); s.add(tensor, affine.Lattice{Offset: offset}, fullBudget/4) == nil {
+			a.Sample, err = s.run()
+			isProved = true // the caller proves it term by term
+		}
+		return Comparison{}, err
 	})
-	return sides, cmp.Or(errs...)
+	return a, isProved, err
 }

@@ -3,6 +3,7 @@ package symmetry
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -20,6 +21,13 @@ type Division struct {
 	Blocks  int64   `json:"blocks"`
 	Unit    string  `json:"unit"`    // "block" or "thread"
 	Classes []Class `json:"classes"` // the largest first
+	Loops   []Loop  `json:"loops"`   // in which one round stood for others
+}
+
+// A Loop has stretches of up to so many Rounds that are alike. They are those of the compiled loop, which may be unrolled.
+type Loop struct {
+	Line   int   `json:"line"`
+	Rounds int64 `json:"rounds"`
 }
 
 // A Class is Count units that do what the first does, each on its own elements.
@@ -37,9 +45,18 @@ func Describe(passes []*pass.Pass) (divisions []Division) {
 				continue
 			}
 			d := Division{Program: p.Name(), Kernel: st.launch.Kernel.SourceName, Blocks: st.launch.Units(false).Len(), Unit: "block"}
+			rounds := map[int]int64{}
 			for _, c := range st.classes {
+				for site, count := range c.Stretched {
+					line := p.Job.Build.Image.Line(site)
+					rounds[line] = max(rounds[line], count)
+				}
 				last := c.At(lists.Map(c.Axes, func(a affine.Axis) int64 { return a.Count - 1 }))
 				d.Classes = append(d.Classes, Class{c.Origin, last, c.Len()})
+			}
+			d.Loops = make([]Loop, 0, len(rounds))
+			for _, line := range slices.Sorted(maps.Keys(rounds)) {
+				d.Loops = append(d.Loops, Loop{line, rounds[line]})
 			}
 			if st.classes[0].byThread {
 				d.Unit = "thread"
@@ -51,7 +68,7 @@ func Describe(passes []*pass.Pass) (divisions []Division) {
 	return divisions
 }
 
-// String says in a sentence which units stand for which.
+// String says which units stand for which.
 func (d Division) String() string {
 	const maxListed = 4
 	point := func(at [3]int64) string { return indices.Dim3([3]int{int(at[0]), int(at[1]), int(at[2])}) }
@@ -64,5 +81,9 @@ func (d Division) String() string {
 	if more := len(d.Classes) - maxListed; more > 0 {
 		parts = append(parts, fmt.Sprintf("and %s more for the rest", numeral.Grouped(more)))
 	}
-	return fmt.Sprintf("In %s of %s, these ran and stand for others: %s.", d.Kernel, d.Program, strings.Join(parts, "; "))
+	text := fmt.Sprintf("In %s of %s, these ran and stand for others: %s.", d.Kernel, d.Program, strings.Join(parts, "; "))
+	for _, l := range d.Loops {
+		text += fmt.Sprintf(" In the loop at line %d, one round stands for up to %s.", l.Line, numeral.Grouped(l.Rounds))
+	}
+	return text
 }

@@ -13,24 +13,6 @@ import (
 	"warpproof/verifier/internal/term"
 )
 
-// A class is blocks, or threads, that all do what the first does, each on its own elements.
-type class struct {
-	affine.Box
-	*machine.Conduct
-	byThread bool
-	reads    []reading
-}
-
-// A reading is elements that the first unit of a class needs, with how they shift in the others.
-type reading struct {
-	access
-	shift affine.Shift
-}
-
-// A launch may have so many classes, whose first units may run so many instructions between them.
-const maxClasses, maxClassWork = 2048, 1 << 27
-
-// Launch takes single threads where it can, since a flat index falls into far fewer classes so.
 func (s *survey) Launch(l machine.Launch) error {
 	if l.Trace != nil {
 		refuse(l.Site, "its order among streams depends on every byte that it uses")
@@ -39,14 +21,14 @@ func (s *survey) Launch(l machine.Launch) error {
 		s.memoryOf(b)
 	}
 	st := s.add(&step{site: l.Site, launch: &l, isCutShort: true})
-	err := machine.ErrNeedsBlock
-	if s.MayRunByThread(l) && s.Watch == nil { // what a warp costs depends on all its lanes
-		err = term.Catch(func() { s.divide(st, true) })
-	}
-	_, isRefused := errors.AsType[*machine.Unsupported](err)
-	var byThread *overlap
-	if errors.As(err, &byThread) || isRefused && !s.hasFault(st) || errors.Is(err, machine.ErrNeedsBlock) {
-		err = term.Catch(func() { s.divide(st, false) })
+	var err error
+	for units := range s.waysToDivide(l) {
+		err = term.Catch(func() { s.divide(st, units) })
+		_, isRefused := errors.AsType[*machine.Unsupported](err)
+		_, overlaps := errors.AsType[*overlap](err)
+		if !overlaps && (!isRefused || s.hasFault(st)) && !errors.Is(err, machine.ErrNeedsBlock) && !errors.Is(err, machine.ErrNoLaps) {
+			break
+		}
 	}
 	for _, c := range st.classes {
 		for _, f := range c.Faults {
@@ -73,41 +55,16 @@ func (s *survey) hasFault(st *step) bool {
 	return slices.ContainsFunc(st.classes, func(c *class) bool { return slices.ContainsFunc(c.Faults, s.EndsRun) })
 }
 
-func (c *class) unit(steps []int64) machine.Unit {
-	return machine.Unit{At: c.At(steps), IsThread: c.byThread}
-}
-
 // divide finds the classes of a launch and its layers. It stops at the first class that surely has a fault.
-func (s *survey) divide(st *step, byThread bool) {
+func (s *survey) divide(st *step, units []*class) {
 	st.classes, st.layers = nil, nil
-	var work int64
-	for pending := []affine.Box{st.launch.Units(byThread)}; len(pending) > 0; {
-		region := affine.NewRegion(pending[0])
-		conduct, err := s.Follow(*st.launch, region, byThread)
-		st.classes = append(st.classes, &class{Box: region.Box, Conduct: conduct, byThread: byThread})
-		if err != nil {
-			panic(err)
-		} else if slices.ContainsFunc(conduct.Faults, s.EndsRun) {
+	for c := range divided(s.Device, *st.launch, units, nil) {
+		st.classes = append(st.classes, c)
+		if slices.ContainsFunc(c.Faults, s.EndsRun) {
 			return
-		}
-		pending, work = append(pending[1:], region.Rest...), work+conduct.Instructions
-		if len(pending) > 0 && (len(st.classes)+len(pending) > maxClasses || work > maxClassWork) {
-			refuse(busiestCut(st.classes), "the blocks differ in too many ways")
 		}
 	}
 	s.findLayers(st)
-}
-
-// busiestCut returns the instruction that most often told a class from the rest.
-func busiestCut(classes []*class) (site machine.Site) {
-	counts := map[machine.Site]int{}
-	for _, c := range classes {
-		counts[c.CutAt]++
-		if c.CutAt != 0 && (site == 0 || counts[c.CutAt] > counts[site]) {
-			site = c.CutAt
-		}
-	}
-	return site
 }
 
 // An overlap is the error of two units that may race.
@@ -134,7 +91,7 @@ func (s *survey) findLayers(st *step) {
 			requireShortReach(c, f)
 			add := func(elements affine.Set, p piece, isRead bool) {
 				for _, l := range elements.Lattices() {
-					p.Finder = affine.NewFinder(affine.Lattice{Offset: l.Offset, Dims: slices.Concat(c.Dims(f.Shift), l.Dims)})
+					p.Finder = affine.NewFinder(affine.Lattice{Offset: l.Offset, Dims: slices.Concat(c.Dims(f.Shift), f.Rounds(c.Box), l.Dims)})
 					p.outer, p.class = len(c.Axes), c
 					uses[f.Buffer] = append(uses[f.Buffer], use{new(p), f.Site, isRead})
 				}
@@ -146,9 +103,6 @@ func (s *survey) findLayers(st *step) {
 			add(exclusive.Without(f.Certain), piece{}, false)
 			add(onlyAtomics, piece{isAtomic: true}, false)
 			add(f.Reads.Without(exclusive), piece{}, true)
-			for _, l := range f.Reads.Lattices() {
-				c.reads = append(c.reads, reading{access{f.Buffer, l}, f.Shift})
-			}
 			if len(exclusive)+len(onlyAtomics) > 0 && !slices.ContainsFunc(st.layers, func(l *layer) bool { return l.buffer == f.Buffer }) {
 				st.layers = append(st.layers, &layer{buffer: f.Buffer})
 			}
@@ -222,8 +176,10 @@ func (s *survey) commit(st *step) {
 	for _, c := range slices.Backward(st.classes) {
 		maps.Copy(suspects, c.Poisoned)
 		s.checkReads(c, suspects)
-		for _, r := range c.reads {
-			s.Lineage.Use(r.buffer, 0, r.buffer.Size, false)
+		for _, f := range c.Footprints {
+			if len(f.Reads) > 0 {
+				s.Lineage.Use(f.Buffer, 0, f.Buffer.Size, false)
+			}
 		}
 	}
 	for _, l := range st.layers {
@@ -246,7 +202,7 @@ func (s *survey) checkReads(c *class, suspects map[*machine.Buffer]int64) {
 		needed := maps.Clone(f.Reads)
 		needed.AddSet(f.Atomics)
 		for _, l := range needed.Lattices() {
-			l.Dims = slices.Concat(c.Dims(f.Shift), l.Dims)
+			l.Dims = slices.Concat(c.Dims(f.Shift), f.Rounds(c.Box), l.Dims)
 			element, steps := s.checkRead(access{f.Buffer, l}, f.Site), make([]int64, len(l.Dims))
 			if element < 0 || !affine.NewFinder(l).Find(element, steps) {
 				continue

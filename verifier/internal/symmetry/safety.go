@@ -78,32 +78,24 @@ func (s *survey) replayOfLeads(ctx context.Context) func(*runner.Run) tensorop.D
 			alone.of(l.step).units[u] = true
 		}
 	}
-	search := newSearch(ctx, replayBudget, nil, s)
+	c := s.newCone(ctx, replayBudget)
 	err := term.Catch(func() {
-		search.origin(search.plans[0]).traceBack(len(s.steps)) // for what host code reads
+		c.traceBack(len(s.steps)) // for what host code reads
 		for _, l := range leads {
-			search.planReads(l)
-			search.keepLeaves()
+			c.planReads(l)
 		}
 	})
 	if err != nil {
 		return sampler{survey: s, plan: alone, isLoose: true}.sampling()
 	}
-	search.plans[0].add(alone)
-	planned := search.sampler(0)
+	c.plan.add(alone)
+	planned := c.sampler()
 	planned.isLoose = true
 	return planned.sampling()
 }
 
-// origin returns a cone of one program in which nothing shifts.
-func (s *search) origin(p plan) *cone {
-	s.region, s.leaves = affine.NewRegion(affine.Box{}), map[string]demand{}
-	return &cone{survey: s.surveys[0], search: s, wanted: map[*machine.Buffer]demand{}, plan: p}
-}
-
 // planReads plans all that the units of a lead read.
-func (s *search) planReads(l lead) {
-	c := s.origin(s.plans[0])
+func (c *cone) planReads(l lead) {
 	for _, class := range l.step.classes {
 		for _, u := range l.units {
 			steps, isMember := class.Find(u.At)
@@ -112,7 +104,9 @@ func (s *search) planReads(l lead) {
 			}
 			for _, f := range class.Footprints {
 				for _, touched := range f.Touched().Lattices() {
-					c.demandOn(f.Buffer).of(affine.Shift{}).AddLattice(touched, f.Shift.At(steps))
+					touched.Dims = slices.Concat(f.RoundsAt(steps), touched.Dims)
+					c.spend(touched.Len())
+					c.demandOn(f.Buffer).AddLattice(touched, f.Shift.At(steps))
 				}
 			}
 		}
@@ -131,12 +125,13 @@ func Unwritten(ctx context.Context, p *pass.Pass) (pass.Outcome, error) {
 			continue
 		}
 		for _, element := range []int64{suspect, 0, lengthOf(b) - 1} {
-			search := newSearch(ctx, replayBudget, nil, s)
-			if term.Catch(func() { search.cover(affine.Box{Origin: [3]int64{element}}, target{b, len(s.steps)}) }) != nil {
+			c := s.newCone(ctx, replayBudget)
+			c.demandOn(b).Add(element, 1)
+			if term.Catch(func() { c.traceBack(len(s.steps)) }) != nil {
 				continue
 			}
 			probe := *p
-			probe.Job.NewDelegate = search.sampler(0).sampling()
+			probe.Job.NewDelegate = c.sampler().sampling()
 			if o, err := replay.Faults(ctx, &probe, witness.Ordinary(0)); o.HasFailed() || err != nil {
 				return o, err
 			}

@@ -1,10 +1,11 @@
 package symmetry
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
-	"warpproof/internal/lists"
+	"warpproof/internal/indices"
 	"warpproof/verifier/internal/affine"
 	"warpproof/verifier/internal/machine"
 	"warpproof/verifier/internal/memo"
@@ -56,14 +57,11 @@ type sampler struct {
 	next   int
 	// isLoose is set if its units may read more than was planned. Then even a step that writes little makes the rest arbitrary.
 	isLoose bool
-
-	watched  *layer
-	snapshot *machine.Buffer // of the watched layer's buffer, after its step
 }
 
 // sampling returns a job's NewDelegate, which makes copies of a sampler.
 func (s sampler) sampling() func(*runner.Run) tensorop.Delegate {
-	s.steps = lists.Filter(s.survey.steps, func(st *step) bool { return st.number >= 0 })
+	s.steps = s.survey.numberedSteps()
 	return func(run *runner.Run) tensorop.Delegate {
 		own := s
 		own.Run, run.InputsRead = run, s.read
@@ -109,9 +107,6 @@ func (s *sampler) endStep() {
 		default:
 			b.Retain(chosen.kept[number])
 		}
-		if l == s.watched {
-			s.snapshot = b.Snapshot()
-		}
 	}
 }
 
@@ -123,4 +118,35 @@ func (s *sampler) replace(b *machine.Buffer, source *term.Source) {
 	} else {
 		b.Initial = func(i int64) uint64 { return s.Assignment.Bits(source, i%term.MaxElements) }
 	}
+}
+
+// A block is the cells from a corner on, so many along each of a Definition's outer axes.
+type block struct{ corner, sizes []int64 }
+
+// blocksOf gathers some cells, given by their ranks, into few blocks. Those of a block share their work.
+func blocksOf(ranks affine.Set, dims []int64) (blocks []block) {
+	for rank := range ranks.All() {
+		corner, last := indices.Unravel(rank, dims), len(blocks)-1
+		if last >= 0 && ranks.Has(rank-1) && corner[len(dims)-1] > 0 {
+			blocks[last].sizes[len(dims)-1]++
+		} else {
+			blocks = append(blocks, block{corner, slices.Repeat([]int64{1}, len(dims))})
+		}
+	}
+	for axis := len(dims) - 2; axis >= 0; axis-- {
+		var joined []block
+		open := map[string]int{} // by the block that would continue it
+		for _, b := range blocks {
+			at, continues := open[fmt.Sprint(b)]
+			if continues {
+				joined[at].sizes[axis]++
+			} else {
+				at, joined = len(joined), append(joined, block{slices.Clone(b.corner), slices.Clone(b.sizes)})
+			}
+			b.corner[axis]++
+			open[fmt.Sprint(b)] = at
+		}
+		blocks = joined
+	}
+	return blocks
 }

@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"slices"
 
+	"warpproof/internal/lists"
 	"warpproof/verifier/internal/affine"
 	"warpproof/verifier/internal/machine"
 	"warpproof/verifier/internal/memo"
+	"warpproof/verifier/internal/pass"
 	"warpproof/verifier/internal/runner"
 	"warpproof/verifier/internal/tensorop"
 	"warpproof/verifier/internal/term"
@@ -36,7 +38,7 @@ type step struct {
 	classes    []*class
 	isCutShort bool // the survey ended in it
 
-	cells *cells
+	cells *tensorop.Cells
 
 	reads *access
 }
@@ -67,11 +69,10 @@ type piece struct {
 
 // A memory is what a survey knows of one buffer.
 type memory struct {
-	input       *term.Source // that it held at first, or nil
-	isTabulated bool         // it held values at first that have no such pattern
-	isDefined   bool         // every element is written
-	isPartial   bool         // steps have written it, but perhaps no more than these lattices
-	written     []affine.Lattice
+	input     *term.Source // that it held at first, or nil
+	isDefined bool         // every element is written
+	isPartial bool         // steps have written it, but perhaps no more than these lattices
+	written   []affine.Lattice
 	// suspect is an element that may hold a copy of an unwritten value, or -1.
 	suspect int64
 }
@@ -93,7 +94,7 @@ func lengthOf(b *machine.Buffer) int64 { return b.Size / b.ElementSize() }
 
 func (s *survey) memoryOf(b *machine.Buffer) *memory {
 	return memo.Get(s.memories, b, func() *memory {
-		return &memory{input: b.Source, isTabulated: b.IsTabulated(), isDefined: b.Source != nil || b.Initial != nil, suspect: -1}
+		return &memory{input: b.Source, isDefined: b.Source != nil || b.Initial != nil, suspect: -1}
 	})
 }
 
@@ -101,18 +102,6 @@ func (s *survey) add(st *step) *step {
 	st.number, s.numbered = s.numbered, s.numbered+1
 	s.steps = append(s.steps, st)
 	return st
-}
-
-// latticeOf returns the elements of a tensor in its buffer.
-func latticeOf(t *tensorop.Tensor, site machine.Site) affine.Lattice {
-	if t.Type.Bytes() != t.Buffer.ElementSize() {
-		refuse(site, "%s is read or written as another type", t.Buffer.Name)
-	}
-	l := affine.Lattice{Offset: t.Offset}
-	for axis, size := range t.Dims {
-		l.Dims = append(l.Dims, affine.Dim{Stride: t.Strides[axis], Count: size})
-	}
-	return l
 }
 
 func requireSmall(t *tensorop.Tensor, site machine.Site) {
@@ -131,9 +120,9 @@ func (s *survey) Touch(t *tensorop.Tensor, writes bool, site machine.Site) {
 	s.memoryOf(t.Buffer)
 	st := &step{number: -1, site: site}
 	if writes {
-		st.layers = []*layer{{buffer: t.Buffer, pieces: []*piece{{Finder: affine.NewFinder(latticeOf(t, site))}}}}
+		st.layers = []*layer{{buffer: t.Buffer, pieces: []*piece{{Finder: affine.NewFinder(tensorop.LatticeOf(t, site))}}}}
 	} else {
-		st.reads = &access{t.Buffer, latticeOf(t, site)}
+		st.reads = &access{t.Buffer, tensorop.LatticeOf(t, site)}
 		s.checkRead(*st.reads, site)
 	}
 	s.steps = append(s.steps, st)
@@ -141,14 +130,14 @@ func (s *survey) Touch(t *tensorop.Tensor, writes bool, site machine.Site) {
 
 // Define notes an operation, and computes none of it.
 func (s *survey) Define(d *tensorop.Definition) {
-	c, b := newCells(d), d.Result.Buffer
-	p := &piece{Finder: affine.NewFinder(c.result), outer: len(c.outer), isCertain: true}
+	c, b := tensorop.NewCells(d), d.Result.Buffer
+	p := &piece{Finder: affine.NewFinder(c.Written), outer: len(c.Axes), isCertain: true}
 	st := s.add(&step{site: d.Site, cells: c, layers: []*layer{{b, []*piece{p}, d.Result.Len() == lengthOf(b)}}})
-	s.libraryWork += affine.Distance(d.Cells(), c.work)
+	s.libraryWork += affine.Distance(d.Cells(), c.Work)
 	suspect := int64(-1)
 	for _, t := range d.Operands {
 		if t != nil && suspect < 0 {
-			suspect = min(s.unwrittenIn(access{t.Buffer, latticeOf(t, d.Site)}), lengthOf(b)-1)
+			suspect = min(s.unwrittenIn(access{t.Buffer, tensorop.LatticeOf(t, d.Site)}), lengthOf(b)-1)
 		}
 	}
 	s.overwrite(st.layers[0], suspect)
@@ -231,8 +220,14 @@ func (s *survey) anything(b *machine.Buffer) func(*term.Builder, int64) term.Ter
 	}
 }
 
-func (s *survey) isWritten(b *machine.Buffer) bool {
-	return slices.ContainsFunc(s.steps, func(st *step) bool {
+// Writes reports whether a surveyed pass writes any of a tensor.
+func Writes(p *pass.Pass, tensor string) bool {
+	b := p.Run.Tensors[tensor].Buffer
+	return slices.ContainsFunc(surveyOf(p).steps, func(st *step) bool {
 		return slices.ContainsFunc(st.layers, func(l *layer) bool { return l.buffer == b })
 	})
+}
+
+func (s *survey) numberedSteps() []*step {
+	return lists.Filter(s.steps, func(st *step) bool { return st.number >= 0 })
 }

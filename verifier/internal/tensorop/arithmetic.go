@@ -12,11 +12,18 @@ type arithmetic struct {
 	*term.Builder
 	kind shapes.Type
 	t    term.Type
+	row  **shownRow
+}
+
+// A shownRow is one whose first element stands for all, which are so many.
+type shownRow struct {
+	Rounds
+	length int64
 }
 
 // in returns the arithmetic for results of a type.
 func (e *Engine) in(t shapes.Type) arithmetic {
-	return arithmetic{e.Builder, working(t), TypeOf(working(t))}
+	return arithmetic{e.Builder, working(t), TypeOf(working(t)), &e.row}
 }
 
 func (m arithmetic) number(x float64) term.Term {
@@ -162,41 +169,65 @@ func truth(b *term.Builder, t term.Type, x term.Term) term.Term {
 	return b.Not(b.Compare(term.Equal, t, x, 0))
 }
 
-func (m arithmetic) sum(xs []term.Term) (sum term.Term) {
-	for _, x := range xs {
-		sum = m.add(sum, x)
+// fold returns what a step for each value of a row in turn makes of a start, of the type t.
+func (m arithmetic) fold(t term.Type, start term.Term, row []term.Term, step func(sofar, x term.Term) term.Term) term.Term {
+	if shown := *m.row; shown != nil {
+		_, start = shown.Fold(t, start, func(sofar term.Term) term.Term { return step(sofar, row[0]) })
+		return start
 	}
-	return sum
+	for _, x := range row {
+		start = step(start, x)
+	}
+	return start
 }
 
-func (m arithmetic) mean(xs []term.Term) term.Term {
-	return m.div(m.sum(xs), m.number(float64(len(xs))))
+// reduce is fold for a row that needs a value, with a start that any step leaves as that value.
+func (m arithmetic) reduce(neutral term.Term, row []term.Term, step func(sofar, x term.Term) term.Term) term.Term {
+	switch {
+	case len(row) == 0:
+		refuse("there is no maximum or minimum of no elements")
+	case *m.row == nil:
+		return m.fold(m.t, row[0], row[1:], step)
+	}
+	return m.fold(m.t, neutral, row, step)
+}
+
+// lengthOf counts the values of a row.
+func (m arithmetic) lengthOf(row []term.Term) int64 {
+	if shown := *m.row; shown != nil {
+		return shown.length
+	}
+	return int64(len(row))
+}
+
+// end returns the greatest value of m's type, or the least.
+func (m arithmetic) end(isGreatest bool) term.Term {
+	if m.t.IsFloat() {
+		return m.number(math.Inf(2*term.Truth(isGreatest) - 1))
+	} else if m.kind == shapes.Bool {
+		return term.Term(term.Truth(isGreatest))
+	}
+	source := term.Source{Type: m.t, Signed: m.kind.IsSigned()}.Unbounded()
+	return m.Bits([...]uint64{source.Least, source.Most}[term.Truth(isGreatest)])
+}
+
+func (m arithmetic) sum(row []term.Term) term.Term { return m.fold(m.t, 0, row, m.add) }
+
+func (m arithmetic) mean(row []term.Term) term.Term {
+	return m.div(m.sum(row), m.number(float64(m.lengthOf(row))))
 }
 
 // squares returns the sum of the squared distances from a centre.
-func (m arithmetic) squares(xs []term.Term, centre term.Term) (sum term.Term) {
-	for _, x := range xs {
+func (m arithmetic) squares(row []term.Term, centre term.Term) term.Term {
+	return m.fold(m.t, 0, row, func(sum, x term.Term) term.Term {
 		d := m.sub(x, centre)
-		sum = m.MulAdd(m.t, d, d, sum)
-	}
-	return sum
-}
-
-// fold combines at least one value, from the left.
-func fold(xs []term.Term, combine func(x, y term.Term) term.Term) term.Term {
-	if len(xs) == 0 {
-		refuse("there is no maximum or minimum of no elements")
-	}
-	result := xs[0]
-	for _, x := range xs[1:] {
-		result = combine(result, x)
-	}
-	return result
+		return m.MulAdd(m.t, d, d, sum)
+	})
 }
 
 // best returns the greatest value, or the least, and the label of the first that has it.
 func (m arithmetic) best(xs []term.Term, greatest bool, label func(i int) int64) (value, index term.Term) {
-	value, index = fold(xs[:min(1, len(xs))], nil), m.Bits(uint64(label(0)))
+	value, index = m.reduce(0, xs[:min(1, len(xs))], nil), m.Bits(uint64(label(0)))
 	for i := 1; i < len(xs); i++ {
 		x, old := xs[i], value
 		var wins term.Term

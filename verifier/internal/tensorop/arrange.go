@@ -198,13 +198,22 @@ func (c *call) pad(mode string, valueAt int) *Tensor {
 
 // triangle keeps a diagonal and what lies above it, if side is 1, or below it, if it is -1.
 func (c *call) triangle(side int64) *Tensor {
-	t, diagonal := c.tensor(0), c.integerOr(1, 0)
-	rows, columns, next := t.size(-2), t.size(-1), c.reader(t, t.Type)
-	return c.generate(c.result(t.Type, t.Dims, nil), t.Type, func(i int64) term.Term {
-		if x := next(); (i%columns-i/columns%rows-diagonal)*side >= 0 {
-			return x
-		}
-		return 0
+	t := c.tensor(0)
+	return c.keepTriangle(c.result(t.Type, t.Dims, nil), t, c.integerOr(1, 0), side, 0)
+}
+
+func (c *call) keepTriangle(result, t *Tensor, diagonal, side int64, fill term.Term) *Tensor {
+	diagonal = min(max(diagonal, -t.size(-2)), t.size(-1))
+	d := Definition{Result: result, Operands: []*Tensor{t}, Outer: len(t.Dims), Diagonals: []int64{diagonal + max(-side, 0)}}
+	return c.define(d, func(part *Definition, corner []int64) {
+		rows, columns, next := part.Result.size(-2), part.Result.size(-1), c.reader(part.Operands[0], t.Type)
+		past := corner[len(corner)-1] - corner[len(corner)-2] - diagonal
+		c.generate(part.Result, t.Type, func(i int64) term.Term {
+			if x := next(); (past+i%columns-i/columns%rows)*side >= 0 {
+				return x
+			}
+			return fill
+		})
 	})
 }
 

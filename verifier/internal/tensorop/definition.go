@@ -17,10 +17,13 @@ type Definition struct {
 	// Slides has an entry for each outer axis, or is nil. Along an axis that has one, the first operand
 	// has a size of its own, and a cell reads a window of it.
 	Slides []*Slide
-	// Anchor is 1 + an outer axis along which the cells are not all computed in the same way, or 0.
-	Anchor int
-	Site   machine.Site
+	// Diagonals lists where cells begin to be computed in another way, by their last index less the one before.
+	Diagonals []int64
+	// IsRowwise is set if the elements of a cell's row are all treated alike, and are only combined by arithmetic.fold.
+	IsRowwise bool
+	Site      machine.Site
 
+	engine  *Engine
 	compute func(part *Definition, corner []int64)
 }
 
@@ -34,7 +37,7 @@ type Delegate interface {
 
 // define carries out an operation, or leaves that to the delegate. It returns the result.
 func (e *Engine) define(d Definition, compute func(part *Definition, corner []int64)) *Tensor {
-	d.Site, d.compute = e.Site, compute
+	d.Site, d.engine, d.compute = e.Site, e, compute
 	if !e.delegates(d.Result) {
 		compute(&d, make([]int64, d.Outer))
 		return d.Result
@@ -49,8 +52,6 @@ func (e *Engine) define(d Definition, compute func(part *Definition, corner []in
 	}
 	e.tell(d.Result.Buffer, 0, d.Result.Buffer.Size, true)
 	e.Launches++
-	e.isDefining = true
-	defer func() { e.isDefining = false }()
 	e.Delegate().(Delegate).Define(&d)
 	return d.Result
 }
@@ -71,8 +72,10 @@ func (c *call) define(d Definition, compute func(part *Definition, corner []int6
 
 func (d *Definition) Cells() int64 { return count(d.Result.Dims[:d.Outer]) }
 
-// Compute carries out the cells from a corner on, so many along each outer axis. Only Delegate.Define may call it.
+// Compute carries out the cells from a corner on, so many along each outer axis.
 func (d *Definition) Compute(corner, sizes []int64) {
+	d.engine.isDefining = true
+	defer func() { d.engine.isDefining = false }()
 	part := Definition{Result: d.Result.alias(), Outer: d.Outer, Slides: slices.Clone(d.Slides)}
 	part.Operands = lists.Map(d.Operands, func(t *Tensor) *Tensor {
 		if t == nil {

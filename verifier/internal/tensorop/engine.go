@@ -24,7 +24,8 @@ type Engine struct {
 	OnAllocate func(*machine.Buffer)
 	OnAccess   func(b *machine.Buffer, offset, size int64, writes bool)
 
-	isDefining bool // the delegate has a Definition, whose accesses are told already
+	isDefining bool      // the delegate is computing a Definition, whose accesses are told already
+	row        *shownRow // while one element stands for a row
 }
 
 // A Refusal is why PyTorch would raise an error.

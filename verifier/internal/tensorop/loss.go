@@ -47,9 +47,14 @@ func distance(parameters []float64, loss func(m arithmetic, difference, paramete
 		if reduction == noReduction {
 			return c.pointwise(c.result(t, dims, strides), 2, m.kind, values)
 		}
-		return c.define(Definition{Result: c.result(t, nil, nil), Operands: c.broadcastTo(dims, 2)}, func(part *Definition, _ []int64) {
+		d := Definition{Result: c.result(t, nil, nil), Operands: c.broadcastTo(dims, 2)}
+		d.IsRowwise = d.Operands[0] != nil
+		return c.define(d, func(part *Definition, _ []int64) {
 			total, next := term.Term(0), values(part.Operands)
-			for range count(dims) {
+			if c.row != nil {
+				total = m.sum([]term.Term{next()})
+			}
+			for i := int64(0); i < count(dims) && c.row == nil; i++ {
 				total = m.add(total, next())
 			}
 			if reduction == meanReduction {

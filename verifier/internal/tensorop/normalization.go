@@ -54,7 +54,7 @@ func (c *call) normalizer(epsilonAt int) *normalizer {
 		arithmetic: m, epsilon: c.scalarOr(m, epsilonAt, defaultEpsilon),
 		moments: func(_ int64, row []term.Term) (mean, variance term.Term) {
 			mean = m.mean(row)
-			return mean, m.div(m.squares(row, mean), m.number(float64(len(row))))
+			return mean, m.div(m.squares(row, mean), m.number(float64(m.lengthOf(row))))
 		},
 	}
 }
@@ -62,7 +62,7 @@ func (c *call) normalizer(epsilonAt int) *normalizer {
 // normalize works on the rows that so many outer axes have. The operands are the input, the weight and
 // the bias, in the shape of the result, and perhaps a mean and a variance for each row.
 func (c *call) normalize(n *normalizer, to *Tensor, outer int, operands ...*Tensor) {
-	c.define(Definition{Result: to, Operands: operands, Outer: outer}, func(part *Definition, _ []int64) {
+	c.define(Definition{Result: to, Operands: operands, Outer: outer, IsRowwise: true}, func(part *Definition, _ []int64) {
 		optional := func(i int, otherwise float64) func() term.Term {
 			if value := n.number(otherwise); part.Operands[i] == nil {
 				return func() term.Term { return value }
@@ -128,7 +128,7 @@ func rmsNorm(c *call) *Tensor {
 		n.epsilon = n.number(math.Ldexp(1, 1-n.t.Precision()))
 	}
 	n.moments = func(_ int64, row []term.Term) (mean, variance term.Term) {
-		return 0, n.div(n.squares(row, 0), n.number(float64(len(row))))
+		return 0, n.div(n.squares(row, 0), n.number(float64(n.lengthOf(row))))
 	}
 	result := c.result(from.Type, from.Dims, nil)
 	c.normalize(n, result, len(leading), from, c.perChannel(2, normalized...).spread(0, leading...), nil)

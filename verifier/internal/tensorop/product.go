@@ -1,10 +1,8 @@
 package tensorop
 
 import (
-	"math"
 	"slices"
 
-	"warpproof/shapes"
 	"warpproof/verifier/internal/machine"
 	"warpproof/verifier/internal/term"
 )
@@ -17,8 +15,6 @@ var _ = define(map[string]operation{
 	"dot":    {2, func(c *call) *Tensor { return c.product(0, 1, 1) }},
 	"outer":  {2, outer},
 	"linear": {3, linear},
-
-	"scaled_dot_product_attention": {8, attention},
 })
 
 var _ = define(updating(map[string]operation{
@@ -55,6 +51,9 @@ func (m arithmetic) vector(values []term.Term) (v vector) {
 }
 
 func (m arithmetic) dot(x, y vector) (sum term.Term) {
+	if *m.row != nil {
+		return m.fold(m.t, 0, x[0].Terms, func(sum, x term.Term) term.Term { return m.MulAdd(m.t, x, y[0].Terms[0], sum) })
+	}
 	for i := range x {
 		sum = m.Dot(m.t, &x[i], &y[i], sum)
 	}
@@ -92,7 +91,7 @@ func (e *Engine) Gemm(result, x, y, addend *Tensor, alpha, beta Scalar) *Tensor 
 	m, batch := e.in(alpha.Type), batched(x, y)
 	a, b := Convert(e.Builder, alpha.Term, alpha.Type, m.kind), Convert(e.Builder, beta.Term, beta.Type, m.kind)
 	own, axis := slices.Concat(batch, []int64{x.size(-2), y.size(-1)}), len(batch)
-	d := Definition{Result: result.reshaped(own), Outer: len(own), Operands: []*Tensor{
+	d := Definition{Result: result.reshaped(own), Outer: len(own), IsRowwise: true, Operands: []*Tensor{
 		stackOf(x, batch).spread(axis+1, y.size(-1)), stackOf(y, batch).transpose(-2, -1).spread(axis, x.size(-2)), nil,
 	}}
 	multiply := func(part *Definition, _ []int64) { e.multiplyRows(m, part, a, b) }
@@ -102,7 +101,7 @@ func (e *Engine) Gemm(result, x, y, addend *Tensor, alpha, beta Scalar) *Tensor 
 		d.Operands[2] = addend.reshaped(own)
 	default: // the product is a tensor of its own, since another program may add the bias elsewhere
 		sum := Definition{Result: d.Result, Outer: len(own)}
-		d.Result = Whole(e.Allocate(&machine.Buffer{Name: e.Name, Size: result.Len() * m.kind.Bytes(), Type: m.t}), m.kind, own)
+		d.Result = e.scratch(m, own)
 		sum.Operands = []*Tensor{e.define(d, multiply), addend.reshaped(own)}
 		e.define(sum, func(part *Definition, _ []int64) {
 			product, addend := e.reader(part.Operands[0], m.kind), e.reader(part.Operands[1], m.kind)
@@ -112,6 +111,14 @@ func (e *Engine) Gemm(result, x, y, addend *Tensor, alpha, beta Scalar) *Tensor 
 	}
 	e.define(d, multiply)
 	return result
+}
+
+// scratch returns a tensor for a value on the way, which a program cannot see.
+func (e *Engine) scratch(m arithmetic, dims []int64) *Tensor {
+	if float64(count(dims[:len(dims)-1]))*float64(dims[len(dims)-1]) > machine.MaxBufferSize/8 {
+		unsupported("this operation works on more than %d values", int64(machine.MaxBufferSize/8))
+	}
+	return Whole(e.Allocate(&machine.Buffer{Name: e.Name, Size: count(dims) * m.kind.Bytes(), Type: m.t}), m.kind, dims)
 }
 
 // stackOf returns a stack of matrices, broadcast to a batch.
@@ -221,105 +228,4 @@ func linear(c *call) *Tensor {
 		bias = c.floatsLike(2, x)
 	}
 	return c.multiply(x, weight.transpose(0, -1), bias, unit, unit)
-}
-
-// attention takes (query, key, value, mask, dropout, is_causal, scale, enable_gqa).
-func attention(c *call) *Tensor {
-	q := c.floats(0)
-	k, v, m := c.floatsLike(1, q), c.floatsLike(2, q), c.in(q.Type)
-	switch {
-	case c.outs == nil:
-		unsupported("the layout of the result of %s depends on PyTorch's choice of a backend, which is not modelled", c.name)
-	case c.number(4, 0) != 0:
-		unsupported("attention with dropout is random, which is not modelled")
-	case min(len(q.Dims), len(k.Dims), len(v.Dims)) < 2 || c.flag(5) && c.arg(3) != nil:
-		c.unusual()
-	}
-	queries, keys, depth, width := q.size(-2), k.size(-2), q.size(-1), v.size(-1)
-	if k.size(-1) != depth || v.size(-2) != keys {
-		refuse("the query %s, the key %s and the value %s do not fit", q, k, v)
-	}
-	if c.flag(7) {
-		k, v = c.repeatHeads(k, q.size(-3)), c.repeatHeads(v, q.size(-3))
-	}
-	scale := m.call(term.Rsqrt, m.number(float64(depth)))
-	if c.arg(6) != nil {
-		scale = c.scalarOr(m, 6, 0)
-	}
-	batch, causal := batched(q, k, v), c.flag(5)
-	axis, result := len(batch), c.result(q.Type, slices.Concat(batch, []int64{queries, width}), nil)
-	d := Definition{Result: result, Outer: axis + 1, Operands: []*Tensor{
-		stackOf(q, batch), stackOf(k, batch).spread(axis, queries), stackOf(v, batch).spread(axis, queries), nil,
-	}}
-	if c.arg(3) != nil {
-		if c.tensor(3).Type != shapes.Bool {
-			c.floats(3)
-		}
-		d.Operands[3] = c.tensor(3).expand(slices.Concat(batch, []int64{queries, keys}))
-	} else if causal {
-		d.Anchor = axis + 1
-	}
-	return c.define(d, func(part *Definition, corner []int64) {
-		q := part.Operands[0].distinct(axis)
-		k, v := part.Operands[1].unspread(axis, 1).distinct(axis), part.Operands[2].unspread(axis, 1).distinct(axis)
-		batch, queries := part.Result.Dims[:axis], q.size(-2)
-		mask, put := c.masker(m, part.Operands[3]), c.writer(part.Result, m.kind)
-		qs, ks, vs := c.vectors(m, q), c.vectors(m, k), c.read(v, m.kind)
-		nextQ, nextK, nextV, scores := members(q, batch), members(k, batch), members(v, batch), room(keys)
-		for range count(batch) {
-			qs, ks, vs := qs[nextQ()*queries:][:queries], ks[nextK()*keys:], vs[nextV()*keys*width:]
-			for i, query := range qs {
-				c.Spend(keys * (depth + width))
-				row := scores
-				if causal {
-					row = row[:min(int(corner[axis])+i+1, len(row))]
-				}
-				for j := range row {
-					row[j] = mask(m.mul(m.dot(query, ks[j]), scale))
-				}
-				m.attend(row, vs, width, put)
-			}
-		}
-	})
-}
-
-// attend puts the rows of values, weighted by the softmax of their scores.
-func (m arithmetic) attend(scores, values []term.Term, width int64, put func(term.Term)) {
-	masked, total := m.isMasked(scores), term.Term(0)
-	if masked != term.True {
-		total = m.exponentiate(scores)
-	}
-	for column := range width {
-		var sum term.Term
-		for j, weight := range scores {
-			sum = m.MulAdd(m.t, weight, values[int64(j)*width+column], sum)
-		}
-		put(m.choose(masked, 0, m.div(sum, total)))
-	}
-}
-
-// masker returns a function that applies attention's mask to each score in turn.
-func (c *call) masker(m arithmetic, mask *Tensor) func(score term.Term) term.Term {
-	if mask == nil {
-		return func(score term.Term) term.Term { return score }
-	}
-	if mask.Type != shapes.Bool {
-		next := c.reader(mask, m.kind)
-		return func(score term.Term) term.Term { return m.add(score, next()) }
-	}
-	next := c.reader(mask, shapes.Bool)
-	return func(score term.Term) term.Term {
-		return m.choose(truth(m.Builder, term.B8, next()), score, m.number(math.Inf(-1)))
-	}
-}
-
-// repeatHeads repeats each head of grouped keys or values for the queries that share it.
-func (c *call) repeatHeads(t *Tensor, heads int64) *Tensor {
-	axis := Axis(-3, len(t.Dims))
-	if t.Dims[axis] == 0 || heads%t.Dims[axis] != 0 {
-		refuse("the heads of %s do not divide the query's %d", t, heads)
-	}
-	repeated, dims := t.unsqueeze(axis+1), slices.Clone(t.Dims)
-	repeated.Dims[axis+1], repeated.Strides[axis+1], dims[axis] = heads/t.Dims[axis], 0, heads
-	return c.Reshape(repeated, dims)
 }

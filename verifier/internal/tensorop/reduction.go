@@ -29,7 +29,7 @@ var _ = define(map[string]operation{
 	"std_mean":  {4, func(c *call) *Tensor { return c.variance(true, true) }},
 	"norm":      {4, norm}, "linalg_vector_norm": {4, norm},
 
-	"logcumsumexp":  {2, func(c *call) *Tensor { return c.along(c.floats(0).Type, scan(arithmetic.logAddExp)) }},
+	"logcumsumexp":  {2, logCumSumExp},
 	"softmax":       {2, func(c *call) *Tensor { return c.along(c.floatType(), arithmetic.softmax) }},
 	"_softmax":      {3, func(c *call) *Tensor { return c.along(c.floatType(), arithmetic.softmax) }},
 	"_safe_softmax": {2, func(c *call) *Tensor { return c.along(c.floatType(), arithmetic.safeSoftmax) }},
@@ -38,8 +38,8 @@ var _ = define(map[string]operation{
 })
 
 var _ = define(updating(map[string]operation{
-	"cumsum":  {2, func(c *call) *Tensor { return c.along(c.totalType(), scan(arithmetic.add)) }},
-	"cumprod": {2, func(c *call) *Tensor { return c.along(c.totalType(), scan(arithmetic.mul)) }},
+	"cumsum":  {2, func(c *call) *Tensor { return c.along(c.totalType(), scan(math.Copysign(0, -1), arithmetic.add)) }},
+	"cumprod": {2, func(c *call) *Tensor { return c.along(c.totalType(), scan(1, arithmetic.mul)) }},
 }))
 
 // totalType returns the type of a sum or a product of the first argument.
@@ -75,7 +75,7 @@ func (c *call) collapse(axes, keep int, as, t shapes.Type, value func(m arithmet
 		}
 	}
 	result, rows := c.result(t, dims, nil), from.permute(append(kept, reduced...))
-	d := Definition{Result: result.reshaped(rows.Dims[:len(kept)]), Operands: []*Tensor{rows}, Outer: len(kept)}
+	d := Definition{Result: result.reshaped(rows.Dims[:len(kept)]), Operands: []*Tensor{rows}, Outer: len(kept), IsRowwise: !c.tellsPlaces}
 	c.define(d, func(part *Definition, _ []int64) {
 		put := c.writer(part.Result, working(t))
 		for _, row := range c.rows(part.Operands[0], part.Result.Len(), m.kind) {
@@ -90,15 +90,15 @@ func (c *call) reduce(axes int, t shapes.Type, value func(m arithmetic, row []te
 	return c.collapse(axes, axes+1, t, t, value)
 }
 
-func (m arithmetic) greatest(row []term.Term) term.Term { return fold(row, m.max) }
+func (m arithmetic) greatest(row []term.Term) term.Term { return m.reduce(m.end(false), row, m.max) }
 
-func (m arithmetic) least(row []term.Term) term.Term { return fold(row, m.min) }
+func (m arithmetic) least(row []term.Term) term.Term { return m.reduce(m.end(true), row, m.min) }
 
 func (m arithmetic) product(row []term.Term) term.Term {
 	if len(row) == 0 {
 		return m.number(1)
 	}
-	return fold(row, m.mul)
+	return m.reduce(m.number(1), row, m.mul)
 }
 
 func (c *call) quantify(op term.Op, empty term.Term) *Tensor {
@@ -110,10 +110,7 @@ func (c *call) quantify(op term.Op, empty term.Term) *Tensor {
 		t = shapes.U8
 	}
 	return c.collapse(1, 2, from, t, func(m arithmetic, row []term.Term) term.Term {
-		holds := empty
-		for _, x := range row {
-			holds = m.Binary(op, term.Pred, holds, m.truth(x))
-		}
+		holds := m.fold(term.Pred, empty, row, func(holds, x term.Term) term.Term { return m.Binary(op, term.Pred, holds, m.truth(x)) })
 		return m.Select(term.B8, holds, 1, 0)
 	})
 }
@@ -144,6 +141,7 @@ func (c *call) extreme(greatest bool) *Tensor {
 }
 
 func (c *call) argExtreme(greatest bool) *Tensor {
+	c.tellsPlaces = true
 	return c.collapse(1, 2, c.tensor(0).Type, shapes.I64, func(m arithmetic, row []term.Term) term.Term {
 		_, index := m.best(row, greatest, ownIndex)
 		return index
@@ -161,7 +159,7 @@ func (c *call) variance(root, withMean bool) *Tensor {
 	result := c.collapse(1, 3, t, t, func(m arithmetic, row []term.Term) term.Term {
 		mean := m.mean(row)
 		means = append(means, mean)
-		variance := m.div(m.squares(row, mean), m.number(max(0, float64(len(row))-correction)))
+		variance := m.div(m.squares(row, mean), m.number(max(0, float64(m.lengthOf(row))-correction)))
 		if root {
 			return m.call(term.Sqrt, variance)
 		}
@@ -199,7 +197,12 @@ func (c *call) along(t shapes.Type, change func(m arithmetic, row []term.Term)) 
 	if from.Len() == 0 {
 		return result
 	}
-	d := Definition{Result: result.withAxisLast(axis), Operands: []*Tensor{from.withAxisLast(axis)}, Outer: max(0, len(from.Dims)-1)}
+	c.changeRows(m, result.withAxisLast(axis), from.withAxisLast(axis), change)
+	return result
+}
+
+func (c *call) changeRows(m arithmetic, to, from *Tensor, change func(m arithmetic, row []term.Term)) {
+	d := Definition{Result: to, Operands: []*Tensor{from}, Outer: max(0, len(from.Dims)-1), IsRowwise: !c.tellsPlaces}
 	c.define(d, func(part *Definition, _ []int64) {
 		put := c.writer(part.Result, m.kind)
 		for _, row := range c.rows(part.Operands[0], part.Cells(), m.kind) {
@@ -209,27 +212,33 @@ func (c *call) along(t shapes.Type, change func(m arithmetic, row []term.Term)) 
 			}
 		}
 	})
-	return result
 }
 
-func scan(combine func(m arithmetic, x, y term.Term) term.Term) func(arithmetic, []term.Term) {
+// scan combines each value with those before it. The neutral number leaves the first as it is.
+func scan(neutral float64, combine func(m arithmetic, x, y term.Term) term.Term) func(arithmetic, []term.Term) {
 	return func(m arithmetic, row []term.Term) {
+		if shown := *m.row; shown != nil {
+			before, _ := shown.Fold(m.t, m.number(neutral), func(sofar term.Term) term.Term { return combine(m, sofar, row[0]) })
+			row[0] = combine(m, before, row[0])
+		}
 		for i := 1; i < len(row); i++ {
 			row[i] = combine(m, row[i-1], row[i])
 		}
 	}
 }
 
-// pivot returns the greatest number in a row. A NaN need not win, since it spoils the sum anyway.
-func (m arithmetic) pivot(row []term.Term) term.Term {
-	return fold(row, func(x, y term.Term) term.Term { return m.Binary(term.Max, m.t, x, y) })
+func logCumSumExp(c *call) *Tensor {
+	c.tellsPlaces = true // its first element is no step from any start
+	return c.along(c.floats(0).Type, scan(0, arithmetic.logAddExp))
 }
 
-func (m arithmetic) sumExp(row []term.Term, top term.Term) (sum term.Term) {
-	for _, x := range row {
-		sum = m.add(sum, m.call(term.Exp, m.sub(x, top)))
-	}
-	return sum
+// pivot returns the greatest number in a row. A NaN need not win, since it spoils the sum anyway.
+func (m arithmetic) pivot(row []term.Term) term.Term {
+	return m.reduce(m.number(math.NaN()), row, func(x, y term.Term) term.Term { return m.Binary(term.Max, m.t, x, y) })
+}
+
+func (m arithmetic) sumExp(row []term.Term, top term.Term) term.Term {
+	return m.fold(m.t, 0, row, func(sum, x term.Term) term.Term { return m.add(sum, m.call(term.Exp, m.sub(x, top))) })
 }
 
 func (m arithmetic) logSumExp(row []term.Term) term.Term {
@@ -259,11 +268,7 @@ func (m arithmetic) softmax(row []term.Term) {
 
 // isMasked is the predicate that a whole row is -inf.
 func (m arithmetic) isMasked(row []term.Term) term.Term {
-	all := term.True
-	for _, x := range row {
-		all = m.And(all, m.equalsInfinity(x, -1))
-	}
-	return all
+	return m.fold(term.Pred, term.True, row, func(all, x term.Term) term.Term { return m.And(all, m.equalsInfinity(x, -1)) })
 }
 
 // safeSoftmax gives zeros for a row that is all masked.

@@ -24,13 +24,14 @@ type Pattern struct{ First, Last, Period, Step int64 }
 
 const maxPeriod = 64
 
-// PatternOf returns one that has an output, with the shortest period at which its window comes again.
+// PatternOf returns one that has an output, and as many others as it can.
 func (s *Slide) PatternOf(output int64) Pattern {
 	if p, ok := s.patterns[output]; ok {
 		return p
 	}
 	p := Pattern{output, output, 1, 0}
-	for period := int64(1); period <= maxPeriod && p.First == p.Last; period++ {
+	size := func(p Pattern) int64 { return (p.Last - p.First) / p.Period }
+	for period := int64(1); period <= maxPeriod && size(p) < int64(len(s.windows))/period; period++ {
 		step, isAlike := s.distance(output, output+period)
 		if !isAlike {
 			step, isAlike = s.distance(output-period, output)
@@ -39,11 +40,15 @@ func (s *Slide) PatternOf(output int64) Pattern {
 			distance, isAlike := s.distance(earlier, earlier+period)
 			return isAlike && distance == step
 		}
-		for isAlike && follows(p.Last) {
-			p = Pattern{p.First, p.Last + period, period, step}
+		own := Pattern{output, output, period, step}
+		for isAlike && follows(own.Last) {
+			own.Last += period
 		}
-		for isAlike && follows(p.First-period) {
-			p = Pattern{p.First - period, p.Last, period, step}
+		for isAlike && follows(own.First-period) {
+			own.First -= period
+		}
+		if size(own) > size(p) {
+			p = own
 		}
 	}
 	for member := p.First; member <= p.Last; member += p.Period {

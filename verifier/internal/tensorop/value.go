@@ -33,10 +33,11 @@ type call struct {
 	args    []Value
 	options Options
 
-	outs      []*Tensor // where the results go, or nil if they are to be allocated
-	mayResize bool      // PyTorch would give outs the shapes of the results
-	more      []*Tensor // the results after the first
-	hasMore   bool      // there will be some
+	outs        []*Tensor // where the results go, or nil if they are to be allocated
+	mayResize   bool      // PyTorch would give outs the shapes of the results
+	more        []*Tensor // the results after the first
+	hasMore     bool      // there will be some
+	tellsPlaces bool      // its result depends on where in a row each value is
 }
 
 func newCall(e *Engine, name string, args []Value) *call {

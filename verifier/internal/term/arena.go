@@ -40,6 +40,7 @@ type Arena struct {
 	used   atomic.Uint32
 	inputs []Source
 	setup  *Builder
+	bounds map[uint64]Interval // of Symbols, by their numbers
 }
 
 // A Source is a tensor or scalar whose elements are the variables of terms.
@@ -48,6 +49,7 @@ type Source struct {
 	Type   Type
 	Signed bool
 	Scalar bool
+	IsPage bool // it is one of many that stand for parts of a tensor
 	Len    int64
 
 	// Low and High bound a float, and Least and Most the bits of an integer.
@@ -55,7 +57,7 @@ type Source struct {
 	Least, Most uint64
 	Ranged      bool    // the user declared its bounds
 	Reach       float64 // how far from zero it goes on ordinary inputs, if it stands for something that they make
-	Scale       float64 // how large it then is, as a rule, where they are about 1
+	IsWild      bool    // it may be infinite, NaN or -0 too, so it must be replaced before anything is decided
 
 	ID    int  // its index in Arena.Sources
 	First Term // element 0

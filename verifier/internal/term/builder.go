@@ -21,6 +21,11 @@ type Builder struct {
 	HasDecided bool
 	// HasLostConstant is set once a float is narrowed to a format in which a constant in it is 0 or infinite.
 	HasLostConstant bool
+	// IsProvisional is set if its terms will be built again, with values in place of wild ones. Conversions then stay
+	// as they are, and lanes that combine the same values in another order get one term.
+	IsProvisional bool
+	// NameRow, if set, may return an Anchored Symbol whose offsets stand for some terms, so that their Dot is one node.
+	NameRow func(t Type, terms []Term) (first Term, ok bool)
 
 	next, end uint32   // the unused part of this builder's chunk
 	table     []uint64 // open addressing: a hash above a node index
@@ -59,6 +64,13 @@ func (b *Builder) Verbatim(o Operation, x, y, z Term) Term {
 
 // make returns the term o(x, y, z) as it stands.
 func (b *Builder) make(o Operation, x, y, z Term) Term {
+	if b.IsProvisional && (o.Op == Add || o.Op == Max || o.Op == Min) && o == o.Op.Of(o.Type) {
+		swapped := node{op: o.Op, typ: o.Type, from: o.From, args: [3]Term{y, x}}
+		offset := b.relate(&swapped, o)
+		if index := b.find(&swapped, false); index != 0 {
+			return Term(index)<<nodeShift | Term(offset)
+		}
+	}
 	n := node{op: o.Op, typ: o.Type, from: o.From, traits: uint8(o.Manner) << mannerShift, aux: o.Aux, args: [3]Term{x, y, z}}
 	offset := b.relate(&n, o)
 	if n.flags&Variable == 0 {
@@ -128,17 +140,20 @@ func (b *Builder) relate(n *node, o Operation) (offset uint32) {
 	return offset
 }
 
-func (b *Builder) intern(n *node) uint32 {
+func (b *Builder) intern(n *node) uint32 { return b.find(n, true) }
+
+// find returns the index of a node. If there is none, it stores one or returns 0.
+func (b *Builder) find(n *node, stores bool) uint32 {
 	part := n.args[2].node()
 	if part < reservedNodes || n.op == Select {
 		part = max(part, n.args[0].node(), n.args[1].node())
 	}
 	if chunk := int(part >> chunkBits); chunk < len(b.users) && b.users[chunk] != nil {
 		user := &b.users[chunk][part&(chunkSize-1)]
-		if *user == 0 {
+		if *user == 0 && stores {
 			*user = b.store(n)
 			return *user
-		} else if b.holds(*user, n) {
+		} else if *user == 0 || b.holds(*user, n) {
 			return *user
 		}
 	}
@@ -149,6 +164,9 @@ func (b *Builder) intern(n *node) uint32 {
 		if entry := b.table[slot]; uint32(entry>>32) == hash && b.holds(uint32(entry), n) {
 			return uint32(entry)
 		}
+	}
+	if !stores {
+		return 0
 	}
 	index := b.store(n)
 	b.table[slot] = uint64(hash)<<32 | uint64(index)

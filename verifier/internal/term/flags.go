@@ -28,6 +28,12 @@ const (
 	special  = Partial | Infinite
 )
 
+// Irregular has the flags of a value that may be infinite or NaN.
+const Irregular = special | MayBeNaN
+
+// Wild returns the flags of a value of which nothing is known, so that no rule takes anything for granted.
+func Wild(t Type) Flags { return special | anyValue.when(t.IsFloat()) }
+
 // LeastMask is the least magnitude of a constant that is Huge.
 const LeastMask = 1e4
 
@@ -73,6 +79,9 @@ func flagsOfNumber(x float64) Flags {
 }
 
 func (s *Source) flags() Flags {
+	if s.IsWild {
+		return Wild(s.Type)
+	}
 	return (MayBeFraction | MayBeNegative.when(s.Low < 0) | MayBeZero.when(s.Low <= 0 && s.High >= 0)).when(s.Type.IsFloat())
 }
 

@@ -69,7 +69,11 @@ func (s *Intervals) Of(x Term, t Type) Interval {
 	if !ok {
 		s.depth.Enter()
 		v := s.arena.View(x)
-		result = s.narrowed(x, &v, s.ofRoot(v))
+		if v.Op == Symbol {
+			result = s.ofSymbol(x)
+		} else {
+			result = s.narrowed(x, &v, s.ofRoot(v))
+		}
 		if !s.arena.Flags(x).has(MayBeNegative) {
 			result.Low = max(result.Low, 0)
 		}
@@ -85,7 +89,9 @@ func (s *Intervals) ofRoot(v View) Interval {
 		return anyNumber
 	case Input, Load:
 		source := &s.arena.inputs[v.Aux]
-		if source.Ranged {
+		if source.IsWild {
+			return anyNumber
+		} else if source.Ranged {
 			return Interval{Low: source.Low, High: source.High}
 		}
 		reach := max(s.reach, source.Reach)

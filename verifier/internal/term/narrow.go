@@ -31,7 +31,7 @@ func (a *Arena) IsLossless(v *View) bool {
 // may not fit.
 func (b *Builder) convert(o Operation, x Term) Term {
 	flags := b.Flags(x)
-	if !flags.has(Variable) {
+	if !flags.has(Variable) || b.IsProvisional && o.Rounds() {
 		return b.make(o, x, 0, 0) // a constant keeps its rounding, since an integer may be made of it
 	}
 	if o.Precision() < o.From.Precision() && !flags.has(MayBeFraction|Poisoned) {
@@ -45,7 +45,7 @@ func (b *Builder) convert(o Operation, x Term) Term {
 		b.HasLostConstant = b.hasConstantOutside(o.Type, x, o.From, 3)
 	}
 	o.Aux = 0
-	if v := b.View(x); v.Op == Convert && v.From == o.Type {
+	if v := b.View(x); v.Op == Convert && v.From == o.Type && !b.IsProvisional {
 		return v.Args[0]
 	}
 	return b.make(o, x, 0, 0)

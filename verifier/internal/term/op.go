@@ -61,6 +61,8 @@ const (
 	SignExtend // a, widened with copies of its sign
 	Extract    // the bits of a from position Aux up
 	Concat     // a in the low bits, and b above it
+
+	Symbol // a value whose maker keeps its meaning, and replaces it before anything is decided
 )
 
 // A Manner says how an operation on floats departs from the plain one.
@@ -117,7 +119,7 @@ func (o Operation) FlushesIn(t Type) bool {
 
 func (o Operation) Arity() int {
 	switch o.Op {
-	case Const, Unknown, Input:
+	case Const, Unknown, Input, Symbol:
 		return 0
 	case Load, Neg, Abs, Convert, Narrow, FromBits, FromInt, FromUint, ToInt, ToUint, IsNaN, SignBit,
 		PopCount, LeadZeros, Reverse, SignExtend, Extract:

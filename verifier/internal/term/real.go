@@ -199,8 +199,8 @@ func (b *Builder) mulAddReal(t Type, x, y, sum Term) Term {
 }
 
 func (b *Builder) trivialExtreme(o Operation, x, y Term) (Term, bool) {
-	if x == y {
-		return x, true
+	if x == y { // it stays as the mark of Blurred
+		return x, o.Manner&AnyOnTie == 0 || !b.floatFlags(o.Type, x).has(MayBeMinusZero)
 	}
 	t := o.Type
 	for range 2 {

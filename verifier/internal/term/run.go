@@ -61,6 +61,7 @@ func (b *Builder) MulAdd(t Type, x, y, sum Term) Term {
 // A Row is the factors on one side of a dot product.
 type Row struct {
 	Terms  []Term
+	first  Term
 	stride uint32
 	steady bool // each is the first, shifted by a multiple of stride
 	opaque bool
@@ -68,12 +69,16 @@ type Row struct {
 
 const MaxRow = maxCount
 
-func (a *Arena) NewRow(t Type, terms []Term) Row {
+func (b *Builder) NewRow(t Type, terms []Term) Row {
 	first, second := terms[0], terms[min(1, len(terms)-1)]
-	r := Row{Terms: terms, stride: (second.Offset() - first.Offset()) & offsetMask, opaque: first == Opaque}
-	r.steady = a.Flags(first)&(Anchored|Poisoned) == Anchored && a.TypeOf(first) == t
+	r := Row{Terms: terms, first: first, stride: (second.Offset() - first.Offset()) & offsetMask, opaque: first == Opaque}
+	r.steady = b.Flags(first)&(Anchored|Poisoned) == Anchored && b.TypeOf(first) == t
 	for i, x := range terms {
 		r.steady, r.opaque = r.steady && x == first.Shift(uint32(i)*r.stride), r.opaque && x == Opaque
+	}
+	if b.NameRow != nil && !r.steady {
+		r.first, r.steady = b.NameRow(t, terms)
+		r.stride = 1
 	}
 	return r
 }
@@ -87,11 +92,11 @@ func (b *Builder) Dot(t Type, x, y *Row, sum Term) Term {
 	case x.steady && y.steady && x.stride|y.stride != 0 && (b.Mode == Symbolic || b.Mode == Rounded) && (own == t || b.Op(sum) == Const):
 		strides := uint64(x.stride) | uint64(y.stride)<<32
 		if n := b.at(sum); n.op == Run && n.extra == strides && sum.count()+count <= maxCount {
-			if p, q := n.next(sum); p == x.Terms[0] && q == y.Terms[0] {
+			if p, q := n.next(sum); p == x.first && q == y.first {
 				return sum + Term(count)<<offsetBits
 			}
 		}
-		return b.run(t, x.Terms[0], y.Terms[0], sum, strides, count)
+		return b.run(t, x.first, y.first, sum, strides, count)
 	}
 	for i := range count {
 		sum = b.MulAdd(t, x.Terms[i], y.Terms[i], sum)

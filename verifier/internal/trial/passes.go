@@ -147,10 +147,10 @@ func (s *Series) compare(ctx context.Context, sides pass.Pair, goal Goal) (pass.
 	r, err := s.compareValues(ctx, &sides, goal)
 	if r.Verdict == report.Equivalent && err == nil {
 		lists.AddOnce(&s.Assumptions, r.Assumptions...)
-		if evidence.IsCheapToReplay(sides) {
+		if sides[0] != nil && evidence.IsCheapToReplay(sides) {
 			s.Replayable = &sides
 		}
-		if goal.WantsFormulas {
+		if sides[0] != nil && goal.WantsFormulas {
 			s.Formulas = evidence.Formulas(sides)
 		}
 	} else if r.Refutation != nil && err == nil && goal.WantsCauses {

@@ -58,9 +58,14 @@ func (s *Series) tryClasses(
 		}
 		return o, err
 	}
+	if o.IsUnreplayed && !symmetry.IsQuickInFull(surveyed) {
+		return o, nil
+	}
 	full, err := otherwise(surveyed)
 	if !isTooLong(err) {
 		return full, err
+	} else if o.IsUnreplayed {
+		return o, nil
 	}
 	why, isForeseen := s.Question.Exhausted(ctx, err)
 	if !isForeseen {
@@ -75,10 +80,10 @@ func (s *Series) compareValues(ctx context.Context, sides *pass.Pair, goal Goal)
 	if !sides[0].Run.IsDelegated {
 		return compare.Values(ctx, *sides, goal.HurryComparison)
 	}
-	c, err := symmetry.Compare(ctx, *sides, nil, goal.HurryComparison)
-	*sides = c.Sides
+	c, err := symmetry.Compare(ctx, *sides, goal.HurryComparison)
+	*sides = c.Sample
 	if c.Verdict == report.Equivalent && err == nil {
-		for _, p := range sides {
+		for _, p := range c.Defined {
 			s.absorb(p, true)
 		}
 	}

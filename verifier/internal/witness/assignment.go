@@ -80,9 +80,6 @@ func (a *Assignment) unmoved(s *term.Source, index int64) uint64 {
 	}
 	random := scramble(a.seed, s, index)
 	x := a.pattern(random, s)
-	if s.Scale > 1 && !s.Ranged {
-		x *= s.Scale
-	}
 	if low, high := limits(s); x < low || x > high || x != x {
 		if !s.Type.IsFloat() {
 			if count := (s.Most-s.Least)&s.Type.Mask() + 1; count != 0 {

@@ -77,7 +77,7 @@ func (u *Unit) compute(o term.Operation, d, a, b, c *Register) {
 	}
 	for lane := range Each(u.Mask) {
 		value, symbolic := u.computeLane(o, a, b, c, lane)
-		d.set(lane, value, symbolic)
+		d.Set(lane, value, symbolic)
 	}
 }
 

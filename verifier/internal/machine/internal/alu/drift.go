@@ -17,14 +17,15 @@ type Drift struct {
 	// Vague marks the bits that may differ in some other way, along the Axes that are not 0.
 	Vague uint64
 	// Whole is set on both words of local memory that hold the halves of a 64-bit integer.
-	Whole  *Drift
-	IsHigh bool
+	Whole *Drift
+	// IsOpaque is set if the gains only say along which axes it may differ, as for the high one of those words.
+	IsOpaque bool
 	// Product is set if the gains are not those of the integer, but of the dividend that it is computed from.
 	Product *Product
 }
 
 // IsShift reports whether the gains say all that there is to say.
-func (d *Drift) IsShift() bool { return d.Vague == 0 && !d.IsHigh && d.Product == nil }
+func (d *Drift) IsShift() bool { return d.Vague == 0 && !d.IsOpaque && d.Product == nil }
 
 // A Product is the floor of n·Factor / 2^Dropped, for a dividend n from 0 to Most. It is immutable.
 type Product struct {

@@ -58,7 +58,8 @@ func (r *Register) Expand() *Register {
 	return r
 }
 
-func (r *Register) set(lane int, value uint64, symbolic bool) {
+// Set needs a register whose lanes are apart.
+func (r *Register) Set(lane int, value uint64, symbolic bool) {
 	r.Values[lane&31] = value
 	r.Symbolic &^= 1 << (lane & 31)
 	if symbolic {
@@ -110,7 +111,7 @@ func (u *Unit) SetTerm(r *Register, lane int, t term.Term) {
 	if u.Live == 1<<lane {
 		r.SetUniform(value, symbolic)
 	} else {
-		r.Expand().set(lane, value, symbolic)
+		r.Expand().Set(lane, value, symbolic)
 	}
 }
 
@@ -125,7 +126,7 @@ func (u *Unit) Broadcast(r *Register, value uint64, symbolic bool) {
 	}
 	r.Expand()
 	for lane := range Each(u.Mask) {
-		r.set(lane, value, symbolic)
+		r.Set(lane, value, symbolic)
 	}
 }
 

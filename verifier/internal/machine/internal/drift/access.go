@@ -1,32 +1,14 @@
 package drift
 
 import (
-	"maps"
-
-	"warpproof/internal/lists"
 	"warpproof/verifier/internal/affine"
 	"warpproof/verifier/internal/ir"
 	"warpproof/verifier/internal/machine/internal/alu"
-	"warpproof/verifier/internal/machine/internal/loader"
 	"warpproof/verifier/internal/machine/internal/memory"
 	"warpproof/verifier/internal/machine/internal/simt"
 	"warpproof/verifier/internal/memo"
 	"warpproof/verifier/internal/term"
 )
-
-// A Footprint is the elements of a buffer that the first unit of a class accesses, of those that shift alike.
-type Footprint struct {
-	Buffer *memory.Buffer
-	Shift  affine.Shift // in elements
-	Site   loader.Site  // of its last write, or else of its first read
-	// Certain has the Writes that happen for every input. Atomics are in neither, and not among the Reads.
-	Reads, Writes, Certain, Atomics affine.Set
-}
-
-type footprintKey struct {
-	buffer *memory.Buffer
-	shift  affine.Shift
-}
 
 // An armWrite is a store that is certain within one arm of a branch on data.
 type armWrite struct {
@@ -72,6 +54,7 @@ func (t *Tracker) access(accessor ir.Accessor) {
 		t.pinValues(op.Values, w.Mask&^local)
 		return
 	case *ir.Atomic:
+		t.requireEveryRound()
 		t.reachOthers(plain(at.Size, updates), w.Mask)
 		t.pinValues([]ir.Value{op.X, op.Y}, w.Mask)
 	case *ir.CheckAtomic:
@@ -81,6 +64,7 @@ func (t *Tracker) access(accessor ir.Accessor) {
 	case *ir.MoveMatrix:
 		t.moveMatrix(op)
 	case *ir.LoadMatrices:
+		t.rounds.sign(w.Reg(at.Base).At(0))
 		t.other()
 	default:
 		w.Refuse("%s cannot stand for other blocks", w.Step.Statement.Name())
@@ -137,6 +121,8 @@ func (t *Tracker) reachMemory(s span, lanes uint32) (local uint32) {
 	if s.Space == ir.Shared {
 		t.requireBlock()
 		t.pinLanes(address, lanes)
+		t.rounds.sign(address.At(alu.FirstLane(lanes)))
+		t.rounds.stores += term.Truth(s.use != reads)
 		return 0
 	}
 	for lanes != 0 {
@@ -148,9 +134,11 @@ func (t *Tracker) reachMemory(s span, lanes uint32) (local uint32) {
 			t.record(s, target, d, alike)
 		} else {
 			t.Pin(d)
+			t.rounds.sign(first)
 		}
 		switch {
 		case target.IsShared:
+			t.rounds.stores += term.Truth(s.use != reads)
 			t.requireBlock()
 		case target.Local != 0:
 			local |= alike
@@ -164,7 +152,7 @@ func (t *Tracker) reachMemory(s span, lanes uint32) (local uint32) {
 
 // record keeps an access in bounds and aligned throughout the class, and adds it to a footprint.
 func (t *Tracker) record(s span, first memory.Target, d *alu.Drift, lanes uint32) {
-	w, address, b := t.warp, t.warp.Reg(s.Base), first.Buffer
+	address, b := t.warp.Reg(s.Base), first.Buffer
 	start, width := int64(address.At(alu.FirstLane(lanes)))-first.Offset, b.ElementSize()
 	least, most := bounds(lanes, address.Spread, address.At)
 	reach := (s.rows - 1) * s.stride
@@ -178,11 +166,7 @@ func (t *Tracker) record(s span, first memory.Target, d *alu.Drift, lanes uint32
 		grains := t.region.Divide(bytes, grain, 0, grain-1)
 		shift = t.region.Trim(grains.Times(grain / width))
 	}
-	f := memo.Get(t.byShift, footprintKey{b, shift}, func() *Footprint {
-		f := &Footprint{b, shift, w.Site(), affine.Set{}, affine.Set{}, affine.Set{}, affine.Set{}}
-		t.footprints = append(t.footprints, f)
-		return f
-	})
+	f := t.footprint(b, shift)
 	for lane := range alu.Each(lanes) {
 		for row := range s.rows {
 			if offset := int64(address.At(lane)) - start + row*s.stride; offset >= 0 && offset+s.size <= b.Size {
@@ -237,39 +221,4 @@ func (t *Tracker) Rejoin(w *memory.Warp, first, second *simt.Arm) {
 	}
 	delete(t.inArm, first)
 	delete(t.inArm, second)
-}
-
-// Footprints ends the run. Where the first unit reaches one element by two shifts, what it computes may
-// rest on that, so the class is narrowed to the units that do the same.
-func (t *Tracker) Footprints() (merged []*Footprint) {
-	touched := lists.Map(t.footprints, (*Footprint).Touched)
-	for i, f := range t.footprints {
-		for j, g := range t.footprints[:i] {
-			if difference := t.region.Trim(f.Shift.Plus(g.Shift, -1)); f.Buffer == g.Buffer && touched[i].Meets(touched[j]) {
-				t.region.Pin(difference)
-			}
-		}
-	}
-	byShift := map[footprintKey]*Footprint{}
-	for _, f := range t.footprints {
-		f.Shift = t.region.Trim(f.Shift)
-		g := memo.Get(byShift, footprintKey{f.Buffer, f.Shift}, func() *Footprint { return f })
-		if g == f {
-			merged = append(merged, f)
-			continue
-		}
-		g.Reads.AddSet(f.Reads)
-		g.Writes.AddSet(f.Writes)
-		g.Certain.AddSet(f.Certain)
-		g.Atomics.AddSet(f.Atomics)
-	}
-	return merged
-}
-
-// Touched returns the elements that are accessed in any way.
-func (f *Footprint) Touched() affine.Set {
-	all := maps.Clone(f.Reads)
-	all.AddSet(f.Writes)
-	all.AddSet(f.Atomics)
-	return all
 }

@@ -5,6 +5,8 @@
 // branches, use the same shared memory and compute the same terms, from elements of global memory that
 // differ only by a shift. What it does not understand it pins: the units for which that value
 // differs leave the class. So it is sound for every instruction, and only its reach depends on this code.
+//
+// One round of a loop stands for a stretch of them in the same way: see stretch.go.
 package drift
 
 import (
@@ -26,24 +28,55 @@ var ErrNeedsBlock = errors.New("the threads of a block cannot be followed apart"
 type Tracker struct {
 	CutAt loader.Site // the instruction that last shrank the region
 	Grain int64       // if set, every address shifts by a multiple of so many bytes
+	// Skipped is how many instructions the rounds that did not run would take, in the unit with the most.
+	Skipped int64
+	// Stretched has, for each loop in which some round stood for others, the most rounds that one did.
+	Stretched map[loader.Site]int64
+	Scribe    Scribe // or nil
 
 	region      *affine.Region
 	byThread    bool
 	grid, block [3]int64 // the block is one thread unless byThread
 	warp        *memory.Warp
+	site        loader.Site // of the last access
 
-	tested     map[register]bool
-	footprints []*Footprint
-	byShift    map[footprintKey]*Footprint
-	inArm      map[*simt.Arm]map[armWrite]bool
+	tested map[register]bool
+	inArm  map[*simt.Arm]map[armWrite]bool
+	phase  *phase
+	lensed []*memory.Buffer
+	rounds rounds
+
+	laps       *Laps // or nil
+	lap        int64 // the threads of the real grid, along x
+	hasEntered bool
+	entered    []counter
 }
 
-func NewTracker(region *affine.Region, shape simt.Shape, byThread bool) *Tracker {
-	t := &Tracker{region: region, byThread: byThread, grid: shape.Grid, block: [3]int64{1, 1, 1}, tested: map[register]bool{}}
-	t.byShift, t.inArm = map[footprintKey]*Footprint{}, map[*simt.Arm]map[armWrite]bool{}
-	if byThread {
+// A Class says which units a run is to stand for, and how.
+type Class struct {
+	Region   *affine.Region
+	ByThread bool
+	// Habits, if set, lets a round stand for others too. The run must be blind, or have a Scribe.
+	Habits    *Habits
+	Laps      *Laps         // or nil. It needs Habits
+	NewScribe func() Scribe // for each try, or nil
+}
+
+func NewTracker(c Class, shape simt.Shape) *Tracker {
+	t := &Tracker{region: c.Region, byThread: c.ByThread, grid: shape.Grid, block: [3]int64{1, 1, 1}}
+	t.tested, t.inArm, t.phase = map[register]bool{}, map[*simt.Arm]map[armWrite]bool{}, newPhase(nil)
+	t.rounds = rounds{Habits: c.Habits, visits: map[visitKey]*visit{}, pairs: map[simt.LocalName]bool{}}
+	t.Stretched = map[loader.Site]int64{}
+	if c.ByThread {
 		t.block = shape.Block
 	}
+	if t.laps, t.lap = c.Laps, shape.Grid[0]*shape.Block[0]; c.Laps != nil {
+		t.grid[0] += max(c.Laps.Handovers, 0)/shape.Block[0] + 1
+	}
+	if c.NewScribe != nil {
+		t.Scribe = c.NewScribe()
+	}
+	t.region.Abandon(0)
 	return t
 }
 
@@ -51,6 +84,9 @@ func NewTracker(region *affine.Region, shape simt.Shape, byThread bool) *Tracker
 func (t *Tracker) Follow(w *memory.Warp) {
 	t.warp = w
 	cuts := len(t.region.Rest)
+	if t.rounds.Habits != nil {
+		t.followLoops()
+	}
 	switch op := w.Step.Op.(type) {
 	case *ir.Compute:
 		t.compute(op)
@@ -65,6 +101,12 @@ func (t *Tracker) Follow(w *memory.Warp) {
 		t.access(op)
 	case *ir.InitMbarrier, *ir.InvalidateMbarrier, *ir.Arrive, *ir.TrackCopies, *ir.TestPhase:
 		t.requireBlock()
+		t.requireEveryRound()
+		t.other()
+	case *ir.Barrier:
+		if op.IsCounted {
+			t.requireEveryRound()
+		}
 		t.other()
 	default:
 		t.other()

@@ -4,6 +4,7 @@ import (
 	"warpproof/verifier/internal/ir"
 	"warpproof/verifier/internal/machine/internal/alu"
 	"warpproof/verifier/internal/machine/internal/memory"
+	"warpproof/verifier/internal/machine/internal/simt"
 )
 
 // The unoptimised build keeps every index and pointer in local memory, so drifts go through its words.
@@ -39,7 +40,7 @@ func (t *Tracker) loadLocal(value ir.Value, place memory.Target, size int64, lan
 	for lanes != 0 {
 		low, alike := words[0].DriftOf(lanes)
 		high, alike := words[1].DriftOf(alike)
-		if low != nil && high != nil && low.Whole != nil && low.Whole == high.Whole && !low.IsHigh && high.IsHigh {
+		if low != nil && high != nil && low.Whole != nil && low.Whole == high.Whole && !low.IsOpaque && high.IsOpaque {
 			to.SetDrift(alike, low.Whole)
 		} else {
 			t.Pin(low)
@@ -65,6 +66,7 @@ func loadWord(to, word *alu.Register, lanes uint32) {
 
 func (t *Tracker) storeLocal(value ir.Value, place memory.Target, size int64, lanes uint32) {
 	from, first := t.warp.Reg(value), t.warp.LocalForWriting(place.Local-1, place.Offset/4)
+	t.notePair(place, size == 8)
 	switch {
 	case size == 4:
 		alu.CopyDrifts(first, from, lanes)
@@ -78,15 +80,33 @@ func (t *Tracker) storeLocal(value ir.Value, place memory.Target, size int64, la
 	second := t.warp.LocalForWriting(place.Local-1, place.Offset/4+1)
 	for lanes != 0 {
 		d, alike := from.DriftOf(lanes)
-		var low, high *alu.Drift
-		if d != nil {
-			// The two halves know each other by a copy that is this store's own.
-			halves := [3]alu.Drift{*d, *d, *d}
-			low, high = &halves[0], &halves[1]
-			low.Whole, high.Whole, high.IsHigh = &halves[2], &halves[2], true
-		}
+		low, high := halves(d)
 		first.SetDrift(alike, low)
 		second.SetDrift(alike, high)
 		lanes &^= alike
+	}
+}
+
+// halves returns the drifts of the two words of 64 bits. They know each other by a copy that is theirs alone.
+func halves(d *alu.Drift) (low, high *alu.Drift) {
+	if d == nil {
+		return nil, nil
+	}
+	all := [3]alu.Drift{*d, *d, *d}
+	all[0].Whole, all[1].Whole, all[1].IsOpaque = &all[2], &all[2], true
+	return &all[0], &all[1]
+}
+
+// notePair remembers whether a word was last stored as the low half of 64 bits.
+func (t *Tracker) notePair(place memory.Target, isPair bool) {
+	if t.rounds.Habits == nil {
+		return
+	}
+	frame := t.warp.Path.Frame
+	for frame.Depth > (place.Local-1)/2 {
+		frame = frame.Parent
+	}
+	if name := (simt.LocalName{Frame: frame, Array: place.Local - 1, Word: int(place.Offset / 4)}); isPair != t.rounds.pairs[name] {
+		t.rounds.pairs[name] = isPair
 	}
 }

@@ -44,7 +44,7 @@ func (t *Tracker) applyToProduct(op *ir.Compute, x, y operand, lanes uint32) (*a
 }
 
 func productOf(x operand) *alu.Product {
-	if x.drift == nil || x.drift.IsHigh {
+	if x.drift == nil || x.drift.IsOpaque {
 		return nil
 	}
 	return x.drift.Product
@@ -76,6 +76,9 @@ func (t *Tracker) beginProduct(op *ir.Compute, x, y operand, lanes uint32) (*alu
 	largest := x.width.Mask() >> term.Truth(isSigned)
 	d := reduced(x.drift, x.width)
 	down, up := t.reach(d)
+	if isLow && d != nil && d.Axes.Depths() != 0 && most <= math.MaxUint32 { // a loop's reach is not known yet
+		largest, down, up = math.MaxUint32, 0, int64(math.MaxUint32-most)
+	}
 	if d == nil || most > largest || isLow && (uint64(down) > least || max(most, uint64(up)) > math.MaxUint32) {
 		return nil, 0
 	}

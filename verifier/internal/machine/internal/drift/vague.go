@@ -61,7 +61,7 @@ func (t *Tracker) vague(lanes uint32, operands ...operand) *alu.Drift {
 // applyToVague is apply for an operation that may do without the vague bits of its operands.
 func (t *Tracker) applyToVague(op *ir.Compute, x, y operand, lanes uint32) (result *alu.Drift, ok bool) {
 	isVague := func(x operand) bool { return x.drift != nil && x.drift.Vague != 0 }
-	isOpaque := func(x operand) bool { return x.drift != nil && (x.drift.IsHigh || x.drift.Product != nil) }
+	isOpaque := func(x operand) bool { return x.drift != nil && (x.drift.IsOpaque || x.drift.Product != nil) }
 	switch {
 	case !isVague(x) && !isVague(y), isOpaque(x), isOpaque(y):
 		return nil, false

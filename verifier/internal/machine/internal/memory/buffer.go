@@ -23,6 +23,8 @@ type Buffer struct {
 	// IsUniform says that Initial gives every element the same bits.
 	IsUniform bool
 	standIn   func(terms *term.Builder, i int64) term.Term // replaces those: see Abstract
+	// Lens, if set, is told what element i held before the running launch, and returns what a thread is to see.
+	Lens func(i int64, held term.Term) term.Term
 
 	Untyped bool // Type only sets the units, as for memory from malloc
 	Freed   bool
@@ -119,15 +121,19 @@ func (b *Buffer) unit(terms *term.Builder, unit int64) term.Term {
 }
 
 func (b *Buffer) initial(terms *term.Builder, i int64) term.Term {
+	held := fault.Blank
 	switch {
 	case b.Source != nil:
-		return b.Source.Element(i)
+		held = b.Source.Element(i)
 	case b.standIn != nil:
-		return b.standIn(terms, i)
+		held = b.standIn(terms, i)
 	case b.Initial != nil:
-		return terms.Bits(b.Initial(i))
+		held = terms.Bits(b.Initial(i))
 	}
-	return fault.Blank
+	if b.Lens != nil {
+		return b.Lens(i, held)
+	}
+	return held
 }
 
 func (b *Buffer) setUnit(unit int64, value term.Term) {

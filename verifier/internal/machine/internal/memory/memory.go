@@ -206,3 +206,6 @@ type Warp struct {
 func NewWarp(core *simt.Warp, k *Block) *Warp {
 	return &Warp{Warp: core, Block: k, held: map[*simt.Arm][]heldAtomic{}}
 }
+
+// IsRetry reports whether an attempt at a launch ended for a guess that MustRepeat will correct.
+func IsRetry(err error) bool { return errors.As(err, &retry{}) }

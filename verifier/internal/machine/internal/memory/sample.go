@@ -83,3 +83,35 @@ func InOneArray(space ir.Space, a, b uint64) bool {
 
 // MayHoldPoison reports whether a value that may be unwritten was stored in b.
 func (b *Buffer) MayHoldPoison() bool { return b.poisoner != nil }
+
+// Written returns a function that gives what a block has left in an element that it wrote.
+func (r *Accesses) Written(k *Block) func(b *Buffer, i int64) term.Term {
+	pages := map[unitOf]*blockPage{}
+	for _, p := range r.pages {
+		pages[unitOf{p.buffer, p.index}] = p
+	}
+	return func(b *Buffer, i int64) term.Term {
+		return gather(k.Builder, b.shift, i*b.ElementSize(), b.ElementSize(), func(unit int64) term.Term {
+			if p := pages[unitOf{b, unit >> pageBits}]; p != nil {
+				return k.current(p, unit)
+			}
+			return b.unit(k.Builder, unit)
+		})
+	}
+}
+
+// SharedUnits returns the contents of each shared array that the block has touched, by its index.
+func (k *Block) SharedUnits() [][]term.Term {
+	units := make([][]term.Term, len(k.shared))
+	for i, s := range k.shared {
+		if s != nil {
+			units[i] = k.sharedArray(i).values
+		}
+	}
+	return units
+}
+
+// Detached returns a buffer like b that no address leads to. Its elements are as for Abstract.
+func (b *Buffer) Detached(standIn func(terms *term.Builder, i int64) term.Term) *Buffer {
+	return &Buffer{Name: b.Name, Size: b.Size, Type: b.Type, standIn: standIn, region: b.region, shift: b.shift}
+}

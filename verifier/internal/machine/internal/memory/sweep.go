@@ -75,7 +75,7 @@ func (w *Warp) loadSweep(op *ir.Load) {
 			w.fetchShared(w.Reg(dst), int64(i)*op.Size, op.Size)
 		}
 		return
-	case b != nil && b.Source != nil && op.Size >= b.ElementSize() && b.Source.Len <= term.MaxElements &&
+	case b != nil && b.Source != nil && b.Lens == nil && op.Size >= b.ElementSize() && b.Source.Len <= term.MaxElements &&
 		(w.launch.Host || w.views[b.region].reads >= recordedReads) && w.mayReadUnwatched(b):
 		for i, dst := range op.To {
 			w.fetchInput(w.Reg(dst), int64(i)*op.Size, op.Size)

@@ -66,6 +66,7 @@ type Launch struct {
 	Effects     ir.Effect // of the kernel and of all that it can call
 	Triton      bool
 	Chosen      map[int64]*Threads // by block, for those of which only some threads run
+	Lap         int64              // blockIdx.x is so many grids further on
 	Serial      int                // how many launches the run has made
 
 	// OnPoison, if set, is the error that ends the attempt when an unwritten value matters.

@@ -1,6 +1,9 @@
 package simt
 
-import "warpproof/verifier/internal/ir"
+import (
+	"warpproof/verifier/internal/ir"
+	"warpproof/verifier/internal/machine/internal/alu"
+)
 
 // numberThreads fills in threadIdx for a launch.
 func (w *Warp) numberThreads() {
@@ -22,12 +25,18 @@ func (w *Warp) ReadSpecial(op *ir.ReadSpecial) {
 	var uniform int64
 	switch op.Register {
 	case ir.ThreadIndex:
-		w.Copy(w.Reg(op.To), &w.threadIndex[op.Axis])
-		return
+		if w.Live&(w.Live-1) != 0 {
+			w.Copy(w.Reg(op.To), &w.threadIndex[op.Axis])
+			return
+		}
+		uniform = int64(w.threadIndex[op.Axis].At(alu.FirstLane(w.Live))) // so that a thread alone computes only one lane
 	case ir.BlockSize:
 		uniform = w.Launch.Block[op.Axis]
 	case ir.BlockIndex:
 		uniform = int64(Coordinates(w.BlockIndex, w.Launch.Grid)[op.Axis])
+		if op.Axis == 0 {
+			uniform += w.Launch.Lap * w.Launch.Grid[0]
+		}
 	case ir.GridSize:
 		uniform = w.Launch.Grid[op.Axis]
 	case ir.DynamicSharedBytes:
