@@ -113,9 +113,10 @@ const countFollowsBox term.Limit = "a sum repeats one term, more often in some e
 func (r *resolution) spreadingOf(total Total) *spreading {
 	type multiple struct {
 		body, factor term.Term
+		copy         int // a lattice that comes again goes to another set, which may then be the same as the first
 	}
 	addends, t := r.spread(total, r.manner == byPolynomials)
-	s, sets := &spreading{t: t}, map[multiple]*set{}
+	s, sets, copies := &spreading{t: t}, map[multiple]*set{}, map[[2]any]int{}
 	for _, a := range addends {
 		if total.Op == term.Add && r.isNothing(a.factor, t) && r.IsRegular(a.summand, t) {
 			continue
@@ -134,12 +135,15 @@ func (r *resolution) spreadingOf(total Total) *spreading {
 			s.factors, s.sets = append(s.factors, r.Binary(term.Mul, t, a.factor, a.summand)), append(s.sets, nil)
 			continue
 		}
-		key := multiple{p.body, a.factor}
+		l = l.normalised()
+		first := [2]any{multiple{p.body, a.factor, 0}, keyOf([]lattice{l})}
+		key := multiple{p.body, a.factor, copies[first]}
+		copies[first]++
 		if sets[key] == nil {
 			sets[key] = &set{pattern: p}
 			s.factors, s.sets = append(s.factors, a.factor), append(s.sets, sets[key])
 		}
-		sets[key].lattices = append(sets[key].lattices, l.normalised())
+		sets[key].lattices = append(sets[key].lattices, l)
 	}
 	for i, fresh := range s.sets {
 		if fresh != nil {

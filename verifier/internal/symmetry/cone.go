@@ -193,7 +193,9 @@ func (p *passage) enterUnit(c *class, steps []int64) {
 		return
 	}
 	p.chosen.units[unit] = true
-	p.spend(affine.Distance(c.work(), max(c.lapCount, 1)))
+	const workOfANode = 32
+	nodes := min(p.growth*float64(c.Instructions+c.Skipped)*workOfANode, affine.Far)
+	p.spend(affine.Distance(max(c.work(), int64(nodes)), max(c.lapCount, 1)))
 	for _, f := range c.Footprints {
 		for _, l := range c.readsOf(f) {
 			p.want(f.Buffer, affine.Lattice{Offset: l.Offset, Dims: slices.Concat(f.RoundsAt(steps), l.Dims)}, f.Shift.At(steps))

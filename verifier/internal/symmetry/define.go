@@ -59,11 +59,14 @@ func (d *definer) Launch(l machine.Launch) error {
 				d.Install(b, d.Current(b))
 			}
 		}
+		before := d.Nodes()
 		for c := range divided(d.Device, l, st.classes, func() machine.Scribe { return d.NewSheet() }) {
 			// The survey has ruled out those that depend on data, which are now anything at all.
 			if slices.ContainsFunc(c.Faults, d.EndsRun) {
 				refuse(l.Site, "its blocks do not run to their ends on any data")
 			}
+			st.noteGrowth(c, d.Nodes()-before)
+			before = d.Nodes()
 			c.Scribe.(*unfold.Sheet).AddClass(c.Box, c.Footprints, versionOf)
 		}
 	})
@@ -77,4 +80,12 @@ func (d *definer) Launch(l machine.Launch) error {
 		d.versions[l] = versions[d.Numbered(d.survey.Number(l.buffer))]
 	}
 	return nil
+}
+
+// noteGrowth takes how many nodes the first unit of a class has made.
+func (st *step) noteGrowth(c *class, nodes int64) {
+	const leastTelling = 1 << 14 // nodes are counted in chunks
+	if nodes >= leastTelling {
+		st.growth = max(st.growth, float64(nodes)/float64(c.Instructions))
+	}
 }

@@ -2,6 +2,7 @@ package symmetry
 
 import (
 	"maps"
+	"math"
 	"slices"
 
 	"warpproof/verifier/internal/affine"
@@ -14,14 +15,15 @@ import (
 // An element that depends on a billion others cannot be computed term by term. But if each input has one value
 // nearly everywhere, its sums are a few products, and it can be evaluated exactly at the sizes that were asked about.
 
-// A background has the values of the inputs, which take them in turn.
+// A background has the values of the inputs, which take them in turn. An infinity is the end of a declared range,
+// or else 1, as in the search for overflow.
 type background []float64
 
 const separatingSteps = 1 << 18
 
 var (
 	plainBackgrounds = []background{{0}, {1}, {1, 3, 2}, {-2, 0.5, -1}}
-	largeBackgrounds = []background{{1, -1}, {term.OrdinaryReach}, {-term.OrdinaryReach}, {term.OrdinaryReach, -term.OrdinaryReach}}
+	largeBackgrounds = []background{{math.Inf(1)}, {math.Inf(-1)}, {math.Inf(1), math.Inf(-1)}}
 )
 
 // separate reports whether the programs differ in the first element of a box, where all the inputs have a
@@ -40,7 +42,11 @@ func (p *prover) separate(b box, backgrounds []background, free []series.Place, 
 				}
 			}
 			var a witness.Assignment
-			a.SetNumber(input, 0, values[input.ID%len(values)])
+			value := values[input.ID%len(values)]
+			if math.IsInf(value, 0) && !input.Ranged {
+				value = math.Copysign(1, value)
+			}
+			a.SetNumber(input, 0, value)
 			return u.Bits(a.Bits(input, 0))
 		}
 		region := affine.NewRegion(affine.Box{Origin: b.Origin})

@@ -36,7 +36,8 @@ type step struct {
 
 	launch     *machine.Launch
 	classes    []*class
-	isCutShort bool // the survey ended in it
+	growth     float64 // how many nodes of terms an instruction makes, once that is known
+	isCutShort bool    // the survey ended in it
 
 	cells *tensorop.Cells
 

@@ -233,3 +233,6 @@ func (a *Arena) WalkShapes(visit func(*View) bool, roots ...Term) {
 		}
 	}
 }
+
+// Nodes returns about how many there are.
+func (a *Arena) Nodes() int64 { return int64(a.used.Load()) * chunkSize }

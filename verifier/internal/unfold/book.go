@@ -144,8 +144,8 @@ type summary struct {
 
 // contents has a bit for each slot and each loop that a term depends on.
 //
-// A pivot is an extreme of many values, as softmax takes from each. The addends of a sum can have one in
-// common and still be of one family, so the slots behind it are kept apart.
+// A pivot is an extreme or a sum of many values, as softmax takes from each element and divides each by. Terms can
+// have one in common and still be of one family, so the slots behind it are kept apart.
 type contents struct {
 	slots, pivotSlots uint64
 	loops, states     uint8 // whose rounds it follows, and whose cells it has
@@ -162,7 +162,7 @@ func (c contents) without(depth int) contents {
 
 func (c contents) allSlots() uint64 { return c.slots | c.pivotSlots }
 
-const maxMembers, leastInPivot = 1 << 22, 12
+const maxMembers, leastInPivot, leastInPivotSum = 1 << 22, 12, 1024
 
 func (s *Sheet) summaryOf(x term.Term) (m summary) {
 	if s.Flags(x)&term.Variable == 0 || s.Op(x) == term.Unknown {
@@ -209,7 +209,7 @@ func (s *Sheet) summaryOf(x term.Term) (m summary) {
 	if op != (term.Operation{}) {
 		m.members = uint32(min(members, maxMembers+1))
 	}
-	if m.isPivot = op.Op != term.Add && m.members >= leastInPivot && m.loops == 0; m.isPivot {
+	if m.isPivot = m.members >= leastInPivot && (op.Op != term.Add || m.members >= leastInPivotSum) && m.loops == 0; m.isPivot {
 		m.slots, m.pivotSlots, m.isDeep = 0, m.allSlots(), true
 	}
 	s.depth.Leave()

@@ -227,7 +227,7 @@ func (u *Unfolder) update(a *accumulation, p *piece, digits []affine.Linear) {
 			found := u.Placeholder(u.nested, t, flags)
 			u.nested++
 			f := u.supposing(u.frameOf(p, digits), p.updated.loop, affine.Linear{}, map[*cell]term.Term{p.updated: found})
-			op, body, ok := u.stepOf(u.value(f, p.value), found, t)
+			op, body, ok := u.stepOf(u.value(f, p.family.first[0]), found, t)
 			u.nested--
 			switch {
 			case !ok || flags&term.Irregular == 0 && !(isRegular && u.IsRegular(body, t)):

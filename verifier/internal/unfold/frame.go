@@ -57,10 +57,10 @@ func (u *Unfolder) unitFrame(s *Sheet, steps []affine.Linear) *frame {
 }
 
 // movedFrame returns the frame for the member of a family that has some digits in one of its grids.
-func (u *Unfolder) movedFrame(parent *frame, slots []int, g affine.Grid, digits []affine.Linear, keepsPivots bool) *frame {
+func (u *Unfolder) movedFrame(parent *frame, kin *family, g affine.Grid, digits []affine.Linear) *frame {
 	f := &frame{parent: parent}
 	var all []affine.Linear
-	for i, slot := range slots {
+	for i, slot := range kin.slots {
 		by := affine.Linear{At: g.First[1+i]}
 		for j, side := range g.Sides {
 			by = by.Plus(digits[j], side.Step[1+i])
@@ -72,7 +72,7 @@ func (u *Unfolder) movedFrame(parent *frame, slots []int, g affine.Grid, digits 
 	if f.slots == 0 {
 		return parent
 	}
-	if !keepsPivots {
+	if !kin.keepsPivots {
 		f.pivotSlots = f.slots
 	}
 	return u.shared(f, [2]uint64{f.slots, f.pivotSlots}, all...)
@@ -94,7 +94,7 @@ func (u *Unfolder) supposing(parent *frame, l *loop, rounds affine.Linear, cells
 
 // frameOf returns the frame for the element of a piece that has some digits.
 func (u *Unfolder) frameOf(p *piece, digits []affine.Linear) *frame {
-	f := u.movedFrame(u.unitFrame(p.sheet, digits[:p.axes]), p.slots, p.grid, digits[p.axes+len(p.loops):], false)
+	f := u.movedFrame(u.unitFrame(p.sheet, digits[:p.axes]), p.family, p.grid, digits[p.axes+len(p.loops):])
 	for i, l := range p.loops {
 		f = u.roundFrame(f, l, digits[p.axes+i])
 	}

@@ -110,10 +110,19 @@ func (u *Unfolder) try(value term.Term, t term.Type, first, left affine.Linear, 
 		return true
 	}
 	if _, isConstant := u.Constant(value); isConstant && !u.IsRegular(value, t) {
-		// A maximum starts from -inf, and stays so while its terms are masked. Otherwise one round makes it a number.
-		if alike(value) && after == value {
+		// A maximum starts from -inf, and stays so while its terms are masked. Otherwise the first round makes it a number.
+		if !alike(value) || after == value {
 			r.value, r.isSolved = value, true
-		} else if r.period == 0 {
+			return r
+		}
+		alone, count := after, r.count
+		if !alike(u.Placeholder(u.nested, t, term.Wild(t)&^term.Irregular)) {
+			return r
+		}
+		op, body, ok := u.stepOf(after, sofar, t)
+		if r.isSolved = ok && op.Op != term.Const && body == alone && r.count == count && u.IsRegular(body, t); r.isSolved {
+			r.value = u.totalOf(series.Total{Operation: op, Depth: depth, Count: count, Body: body})
+		} else {
 			r.count = oneRound
 		}
 		return r
@@ -146,21 +155,28 @@ func (u *Unfolder) flagsToTry(value term.Term, t term.Type) []term.Flags {
 	return []term.Flags{regular | u.FlagsAs(value, t)&term.MayBeFraction, term.Wild(t)}
 }
 
+// totalOf needs no symbol where the number of rounds makes no difference.
+func (u *Unfolder) totalOf(total series.Total) term.Term {
+	x, t := total.Body, total.Type
+	switch isSum := total.Op == term.Add; {
+	case isSum && (x == 0 || x == u.neutral(total.Operation)):
+	case !isSum && total.Op != term.Mul && total.Op != term.Xor && u.ScopeOf(x)>>total.Depth&1 == 0:
+	case t.IsFloat() && !isSum && u.FlagsAs(x, t)&term.MayBeMinusZero != 0:
+		return u.Blurred(t, u.Total(total)) // which of 0 and -0 wins may depend on their order
+	default:
+		return u.Total(total)
+	}
+	return x
+}
+
 // after returns a value combined with a Total, whose operation is the zero value if the rounds change nothing.
 func (u *Unfolder) after(value term.Term, total series.Total) term.Term {
-	t, isSum := total.Type, total.Op == term.Add
-	x := total.Body
-	switch _, isConstant := u.Constant(x); {
-	case total.Op == term.Const:
+	if total.Op == term.Const {
 		return value
-	case isConstant && isSum && (x == 0 || x == u.neutral(total.Operation)):
-	case !isSum && total.Op != term.Mul && total.Op != term.Xor && u.ScopeOf(x)>>total.Depth&1 == 0:
-	default:
-		x = u.Total(total)
 	}
-	x = u.Apply(total.Operation, value, x, 0)
-	if t.IsFloat() && (total.Op == term.Max || total.Op == term.Min) && (u.FlagsAs(value, t)|u.FlagsAs(total.Body, t))&term.MayBeMinusZero != 0 {
-		return u.Blurred(t, x) // which of 0 and -0 wins may depend on their order
+	x := u.Apply(total.Operation, value, u.totalOf(total), 0)
+	if t := total.Type; total.Op != term.Add && t.IsFloat() && (u.FlagsAs(value, t)|u.FlagsAs(total.Body, t))&term.MayBeMinusZero != 0 {
+		return u.Blurred(t, x)
 	}
 	return x
 }

@@ -16,9 +16,10 @@ type member [2]term.Term
 
 // A family is a member and the grids of its kin. A point has a label, and then how far each of the slots has moved.
 type family struct {
-	first member
-	slots []int
-	grids []affine.Grid
+	first       member
+	slots       []int
+	keepsPivots bool // where they are, whatever moves
+	grids       []affine.Grid
 
 	points []affine.Point
 	last   member
@@ -32,18 +33,20 @@ type gathering struct {
 	likeness  likeness
 }
 
-func (s *Sheet) newGathering(keepsPivots bool) *gathering {
-	l := likeness{Sheet: s, keepsPivots: keepsPivots, seen: map[member]bool{}}
-	return &gathering{Sheet: s, byOutline: map[uint64][]*family{}, likeness: l}
+func (s *Sheet) newGathering() *gathering {
+	return &gathering{Sheet: s, byOutline: map[uint64][]*family{}, likeness: likeness{Sheet: s, seen: map[member]bool{}}}
 }
 
 func (g *gathering) add(m member, label int64) {
-	const mostTried = 6
+	const mostTried = 32 // since each lane may have a value of its own
 	x, y := g.summaryOf(m[0]), g.summaryOf(m[1])
 	outline := x.outline + 3*y.outline
 	candidates := g.byOutline[outline]
 	for i, f := range candidates[:min(len(candidates), mostTried)] {
-		if !g.likeness.holds(f.last, m) {
+		if len(f.points) == 1 && x.pivotSlots|y.pivotSlots != 0 { // the second member decides
+			f.keepsPivots = g.likeness.holds(f.last, m, true)
+		}
+		if !g.likeness.holds(f.last, m, f.keepsPivots) {
 			continue
 		}
 		point := slices.Clone(f.points[len(f.points)-1])
@@ -57,7 +60,7 @@ func (g *gathering) add(m member, label int64) {
 		return
 	}
 	f := &family{first: m, last: m}
-	for mask := g.likeness.slotsOf(x) | g.likeness.slotsOf(y); mask != 0; mask &= mask - 1 {
+	for mask := x.allSlots() | y.allSlots(); mask != 0; mask &= mask - 1 {
 		f.slots = append(f.slots, bits.TrailingZeros64(mask))
 	}
 	f.points = []affine.Point{make(affine.Point, 1+len(f.slots))}
@@ -75,7 +78,7 @@ func (g *gathering) finish() []*family {
 // A likeness decides whether one member is another with the elements of each slot moved.
 type likeness struct {
 	*Sheet
-	keepsPivots  bool // where they are, whatever moves
+	keepsPivots  bool
 	moves        [slots]int64
 	known, moved uint64 // the slots whose moves are known, and those of them that are not 0
 	steps        int
@@ -83,7 +86,8 @@ type likeness struct {
 	depth        term.Depth
 }
 
-func (l *likeness) holds(a, b member) bool {
+func (l *likeness) holds(a, b member, keepsPivots bool) bool {
+	l.keepsPivots = keepsPivots
 	l.moves, l.known, l.moved, l.steps, l.depth = [slots]int64{}, 1<<fixedSlot, 0, 0, 0
 	if len(l.seen) > 0 {
 		l.seen = map[member]bool{}
@@ -172,7 +176,7 @@ func (s *Sheet) longSumOf(x term.Term) *longSum {
 		return known
 	}
 	root := s.View(x)
-	sum, g := &longSum{op: combinerOf(&root)}, s.newGathering(true)
+	sum, g := &longSum{op: combinerOf(&root)}, s.newGathering()
 	one := s.One(root.Type)
 	add := func(m member) {
 		for i, x := range m {

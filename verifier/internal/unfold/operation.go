@@ -67,7 +67,7 @@ func (o *operation) define(v *Version, element int64) bool {
 	for axis, d := range class.Dims {
 		past += d.Stride * class.Steps[axis]
 	}
-	g := s.newGathering(false)
+	g := s.newGathering()
 	for i, value := range values {
 		g.add(member{value}, i-past)
 	}

@@ -118,7 +118,7 @@ func (u *Unfolder) unfold(v *Version, index affine.Linear) term.Term {
 	}
 	p, digits := v.find(index.At)
 	if p != nil && p.updated == nil {
-		return u.value(u.frameOf(p, u.digitsOf(p, digits, index)), p.value)
+		return u.value(u.frameOf(p, u.digitsOf(p, digits, index)), p.family.first[0])
 	}
 	if v.cells != nil {
 		u.Region.Avoid(index, v.cells.result.Lattice)
@@ -246,7 +246,7 @@ func (u *Unfolder) valueOfSum(f *frame, sum *longSum) term.Term {
 		for _, g := range family.grids {
 			counts := lists.Map(g.Sides, func(s affine.Side) int64 { return s.Count })
 			total = u.iterateAll(total, sum.op.Type, counts, nil, func(sofar term.Term, digits []affine.Linear) term.Term {
-				return combine(u.movedFrame(f, family.slots, g, digits, true), sofar, family.first)
+				return combine(u.movedFrame(f, family, g, digits), sofar, family.first)
 			})
 		}
 	}

@@ -34,10 +34,9 @@ type piece struct {
 	*affine.Finder
 	least, most int64
 	sheet       *Sheet
-	value       term.Term
 	axes        int     // the first dimensions, along which the shifts of the term's elements go
 	loops       []*loop // the next ones, from the outermost in
-	slots       []int
+	family      *family
 	grid        affine.Grid // the rest
 	// updated, if set, stands in the value for what the element held. Every unit that reaches the element changes it.
 	updated *cell
@@ -86,7 +85,7 @@ func (s *Sheet) AddClass(units affine.Box, footprints []*machine.Footprint, vers
 		for i, stretch := range slices.Backward(f.Stretches) {
 			outer, template.loops = append(outer, f.Rounds(units)[i]), append(template.loops, stretch.Loop.(*loop))
 		}
-		stores, updates := s.newGathering(false), s.newGathering(false)
+		stores, updates := s.newGathering(), s.newGathering()
 		updated := s.updatedCell(f.Buffer.Type)
 		for _, i := range slices.Sorted(maps.Keys(f.Values)) {
 			if f.Writes.Has(i) || f.Reads.Has(i) {
@@ -120,7 +119,7 @@ func (s *Sheet) asUpdate(value term.Term, under *Version, element int64, updated
 
 func (v *Version) add(template piece, outer []affine.Dim, families []*family) {
 	for _, f := range families {
-		template.value, template.slots = f.first[0], f.slots
+		template.family = f
 		for pending := f.grids; len(pending) > 0; pending = pending[1:] {
 			p, l := template, pending[0].Lattice(0)
 			l.Dims = slices.Concat(outer, l.Dims)
