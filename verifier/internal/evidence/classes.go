@@ -44,7 +44,8 @@ func ProveByClasses(ctx context.Context, surveyed pass.Pair, arrangements int, e
 	for side, rescales := range account.Rescales {
 		if rescales {
 			proof.Arguments = append(proof.Arguments, fmt.Sprintf("%s rescales its sums as they grow. The invariant is that each is "+
-				"a weight, such as exp(-maximum), times the plain sum so far. A round keeps it, whatever the maximum.", surveyed[side].Name()))
+				"a weight, such as exp(-maximum), times the plain sum so far. A round keeps it, whatever the maximum.",
+				surveyed[side].Name()))
 		}
 	}
 	if account.HasTotals {

@@ -77,7 +77,8 @@ func typicalElement(sides pass.Pair, name string) (at []int64, ok bool) {
 	var candidates []int64
 	for i := range left.Buffer.Written() {
 		if isCompared(i) {
-			if candidates = append(candidates, i); !sides[0].Run.IsDelegated {
+			candidates = append(candidates, i)
+			if !sides[0].Run.IsDelegated {
 				break
 			}
 		}

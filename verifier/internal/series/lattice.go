@@ -52,7 +52,8 @@ func (l lattice) normalised() lattice {
 	}
 	slices.SortFunc(n.sides, func(a, b side) int { return slices.Compare(a.step, b.step) })
 	for i := len(n.sides) - 2; i >= 0; i-- {
-		if low, high := n.sides[i], n.sides[i+1]; low.count.IsConstant() && slices.Equal(low.step.Plus(low.step, low.count.At-1), high.step) {
+		low, high := n.sides[i], n.sides[i+1]
+		if low.count.IsConstant() && slices.Equal(low.step.Plus(low.step, low.count.At-1), high.step) {
 			n.sides = slices.Replace(n.sides, i, i+2, side{low.step, affine.Linear{}.Plus(high.count, low.count.At)})
 		}
 	}
@@ -95,7 +96,8 @@ type tallied struct {
 
 func (t tally) add(at place, times int64) {
 	key := at.Key()
-	if times += t[key].times; times == 0 {
+	times += t[key].times
+	if times == 0 {
 		delete(t, key)
 	} else {
 		t[key] = tallied{at, times}
@@ -139,7 +141,8 @@ func difference(some, others []lattice, limit int64) (tally, bool) {
 	// Neighbours cancel while the shortest step is still a factor.
 	slices.SortFunc(steps, func(a, b side) int { return slices.Compare(b.step, a.step) })
 	for _, s := range steps {
-		if numerator = numerator.over(s, limit); numerator == nil {
+		numerator = numerator.over(s, limit)
+		if numerator == nil {
 			return nil, false
 		}
 	}
@@ -173,7 +176,8 @@ func (t tally) over(s side, limit int64) tally {
 			slices.SortFunc(line, func(a, b onLine) int { return cmp.Compare(a.steps, b.steps) })
 			var times int64
 			for i, x := range line {
-				if times += x.times; times != 0 && i == len(line)-1 {
+				times += x.times
+				if times != 0 && i == len(line)-1 {
 					return false
 				} else if times != 0 {
 					visit(starts[key], x.steps, line[i+1].steps, times)

@@ -46,7 +46,8 @@ func (s *Terms) prove(g witness.Goal, level int, hurried bool) bool {
 		if err == nil && !tried[plain] && s.decide(plain, hurried) {
 			return true
 		}
-		if tried[plain] = true; len(tried) == 1 && level == 0 {
+		tried[plain] = true
+		if len(tried) == 1 && level == 0 {
 			s.noteSuspects()
 		}
 	}

@@ -39,7 +39,8 @@ func (s *Terms) Refute(g witness.Goal, strict bool) *witness.Candidate {
 		return nil
 	}
 	r := s.newResolution(byTerms, 0, true)
-	if g = r.resolve(g); r.hasNamed {
+	g = r.resolve(g)
+	if r.hasNamed {
 		return nil
 	}
 	search := witness.NewSearch(s.ctx, s.Arena, g, strict)

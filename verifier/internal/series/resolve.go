@@ -131,7 +131,8 @@ func (r *resolution) spreadingOf(total Total) *spreading {
 				a.factor = r.Binary(term.Mul, t, a.factor, r.Whole(t, side.count.At))
 			}
 		}
-		if l.sides = lists.Filter(l.sides, func(s side) bool { return s.lead() >= 0 }); l.sides == nil {
+		l.sides = lists.Filter(l.sides, func(s side) bool { return s.lead() >= 0 })
+		if l.sides == nil {
 			s.factors, s.sets = append(s.factors, r.Binary(term.Mul, t, a.factor, a.summand)), append(s.sets, nil)
 			continue
 		}

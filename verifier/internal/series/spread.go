@@ -218,11 +218,13 @@ func (p *spreader) separate(x term.Term, t term.Type) [2]term.Term {
 		case v.Op == term.Neg || v.Op == term.Convert:
 			a = p.separate(v.Args[0], v.From)
 		case (v.Op == term.Mul || v.Op == term.Div) && !p.moves(v.Args[1]):
-			if a = p.separate(v.Args[0], t); a[0] != 0 {
+			a = p.separate(v.Args[0], t)
+			if a[0] != 0 {
 				b = [2]term.Term{v.Args[1], v.Args[1]}
 			}
 		case v.Op == term.Mul && !p.moves(v.Args[0]):
-			if a = p.separate(v.Args[1], t); a[0] != 0 {
+			a = p.separate(v.Args[1], t)
+			if a[0] != 0 {
 				b = [2]term.Term{v.Args[0], v.Args[0]}
 			}
 		}

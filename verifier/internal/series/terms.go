@@ -79,7 +79,9 @@ func (s *Terms) Assumptions() []string { return s.judge.Assumptions }
 
 // Tensor returns the one that has the name of an input of any arena.
 func (s *Terms) Tensor(input *term.Source) *Tensor {
-	return memo.Get(s.tensors, input.Name, func() *Tensor { return &Tensor{*input, len(s.tensors), !strings.HasPrefix(input.Name, standIn)} })
+	return memo.Get(s.tensors, input.Name, func() *Tensor {
+		return &Tensor{*input, len(s.tensors), !strings.HasPrefix(input.Name, standIn)}
+	})
 }
 
 // Element returns one of a tensor, or a scalar.

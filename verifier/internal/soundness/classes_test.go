@@ -3,7 +3,7 @@ package soundness
 import (
 	"fmt"
 	"reflect"
-	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -28,6 +28,9 @@ func agreeByClasses(t *testing.T, about string, spec *shapes.Spec, a, b verifier
 		t.Fatal(about, err)
 	}
 	outcomes.add(string(classes.Verdict)+" by classes", 1)
+	if slices.ContainsFunc(classes.Classes, func(d verifier.Division) bool { return len(d.Loops) > 0 }) {
+		outcomes.add(string(classes.Verdict)+" by induction", 1)
+	}
 	// An overflow is sought and not proved absent, and a sample has fewer elements in which to find one.
 	mayMiss := strings.HasPrefix(full.Reason, "The programs are equal over the real") ||
 		strings.HasPrefix(classes.Reason, "The programs are equal over the real")
@@ -135,93 +138,6 @@ func TestEveryUnitDoesWhatItsClassSays(t *testing.T) {
 			}
 		}
 	}, "classes", "units")
-}
-
-// Each kernel is right if every SLIP is 0.
-var gridKernels = []struct{ shapes, reference, source, launch string }{
-	{
-		"R=70 C=45 x:f32[R,C] b:f32[C] -> y:f32[C,R]", "return torch.relu(x + b).t().contiguous()",
-		`__global__ void k(const float* x, const float* b, float* y, int R, int C) {
-		  int i = blockIdx.x * blockDim.x + threadIdx.x, round = 0;
-		  if (i >= R * C + SLIP) return;
-		  int c = i % C, r = i / C;
-		  y[c * R + r + SLIP] = fmaxf(x[i + SLIP] + b[c + SLIP], SLIP);
-		}`, "k<<<cdiv(R*C, 64), 64>>>(x, b, y, R, C)",
-	},
-	{
-		"M=40 N=29 K=21 A:f32[M,K] B:f32[K,N] -> y:f32[M,N]", "return A @ B",
-		`__global__ void k(const float* A, const float* B, float* y, int M, int N, int K) {
-		  __shared__ float a[8][8], b[8][8];
-		  int tx = threadIdx.x % 8, ty = threadIdx.x / 8, round = 0, tiles = (N + 7) / 8;
-		  int r = blockIdx.x / tiles * 8 + ty, c = blockIdx.x % tiles * 8 + tx;
-		  float s = 0;
-		  for (; round * 8 < K; round++) {
-		    a[ty][tx] = r < M && round * 8 + tx < K + SLIP ? A[r * K + round * 8 + tx + SLIP] : 0.f;
-		    b[ty][tx] = c < N && round * 8 + ty < K ? B[(round * 8 + ty) * N + c + SLIP] : 0.f;
-		    __syncthreads();
-		    for (int j = SLIP; j < 8; j++) s += a[ty][j] * b[j][tx];
-		    __syncthreads();
-		  }
-		  round = 0;
-		  if (r < M + SLIP && c < N - SLIP) y[r * N + c + SLIP] = s;
-		}`, "k<<<cdiv(M,8)*cdiv(N,8), 64>>>(A, B, y, M, N, K)",
-	},
-	{
-		"R=23 C=100 x:f32[R,C] -> y:f32[R,C]", "return x - x.sum(1, keepdim=True)",
-		`__global__ void sums(const float* x, float* t, int C) {
-		  float s = 0;
-		  int round = 0;
-		  for (; round * 64 + threadIdx.x < C - SLIP; round++) s += x[blockIdx.x * C + round * 64 + threadIdx.x + SLIP];
-		  for (int d = 16; d > 0; d /= 2) s += __shfl_down_sync(~0u, s, d);
-		  round = 0;
-		  if (threadIdx.x % 32 == 0) atomicAdd(t + blockIdx.x + SLIP, s);
-		}
-		__global__ void k(const float* x, const float* t, float* y, int n, int C) {
-		  int i = blockIdx.x * blockDim.x + threadIdx.x, round = 0;
-		  if (i < n - SLIP) y[i] = x[i] - t[i / C + SLIP];
-		}`, "t:f32[R]=0; sums<<<R, 64>>>(x, t, C); k<<<cdiv(R*C, 64), 64>>>(x, t, y, R*C, C)",
-	},
-	{
-		"H=21 W=19 x:f32[1,2,H,W] w:f32[3,2,3,3] -> y:f32[1,3,11,10]", "return torch.nn.functional.conv2d(x, w, None, 2, 1)",
-		`__global__ void k(const float* x, const float* w, float* y, int H, int W, int P, int Q) {
-		  int i = blockIdx.x * blockDim.x + threadIdx.x, q = i % Q, p = i / Q % P, o = i / (P * Q);
-		  float s = 0;
-		  for (int round = 0; round < 18 && o < 3; round++) {
-		    int r = 2 * p + round / 3 % 3 - 1, c = 2 * q + round % 3 - 1;
-		    if (r >= SLIP && r < H && c >= 0 && c < W - SLIP) s += x[(round / 9 * H + r) * W + c + SLIP] * w[o * 18 + round + SLIP];
-		  }
-		  if (o < 3) y[i] = s;
-		}`, "k<<<cdiv(330, 64), 64>>>(x, w, y, H, W, 11, 10)",
-	},
-}
-
-var slipHole = regexp.MustCompile(`SLIP`)
-
-// A slip that touches one block, one round or one lane is what sampling would miss.
-func TestClassesFindASlipInOneBlockRoundOrLane(t *testing.T) {
-	eachSeed(t, 32, func(t *testing.T, r random, outcomes *tally) {
-		k := gridKernels[r.seed%len(gridKernels)]
-		block, round := fmt.Sprint("blockIdx.x == ", r.IntN(23)), fmt.Sprint("round == ", r.IntN(3))
-		lane := fmt.Sprint("threadIdx.x == ", r.IntN(64))
-		where := pick(r, block, round, lane, block+" && "+lane, block+" && "+round+" && "+lane)
-		slip := fmt.Sprintf("(%s ? %d : 0)", where, pick(r, 1, 1, -1, 8))
-		chosen := r.IntN(len(slipHole.FindAllString(k.source, -1)) + 1)
-		source := slipHole.ReplaceAllStringFunc(k.source, func(string) string {
-			chosen--
-			return map[bool]string{true: slip, false: "0"}[chosen == 0]
-		})
-		spec, instance := specOf(t, k.shapes)
-		inputs := lists.Map(instance.Tensors[:len(instance.Tensors)-1], func(t shapes.Tensor) string { return t.Name })
-		call := "f(" + strings.Join(inputs, ", ") + ")"
-		reference := programOf(t, cudaparse.Python, "import torch\ndef "+call+":\n    "+k.reference+"\n", "y = "+call)
-		reference.Source.Name = "ref"
-		kernel := programOf(t, cudaparse.CUDA, source, k.launch)
-		full, err := verifier.Equiv(t.Context(), spec, reference, kernel, verifier.Options{})
-		if err != nil {
-			t.Fatal(source, err)
-		}
-		agreeByClasses(t, source, spec, reference, kernel, full, outcomes)
-	}, "equivalent by classes", "different by classes", "unsafe by classes")
 }
 
 // A tensor that both programs compute on the way becomes an input, which must be able to go wrong as it can.

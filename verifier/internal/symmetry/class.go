@@ -28,7 +28,8 @@ func (c *class) unit(steps []int64) machine.Unit {
 // A launch may have so many classes, whose first units may run so many instructions between them.
 const maxClasses, maxClassWork = 2048, 1 << 27
 
-// waysToDivide yields all the units of a launch, in the best way first. A flat index falls into far fewer classes of threads than of blocks.
+// waysToDivide yields all the units of a launch, in the best way first.
+// A flat index falls into far fewer classes of threads than of blocks.
 func (s *survey) waysToDivide(l machine.Launch) iter.Seq[[]*class] {
 	var habits *machine.Habits
 	if s.Mode == term.Blind && s.Watch == nil {
@@ -57,7 +58,8 @@ func (s *survey) lapsOf(l machine.Launch, threads class) []*class {
 		return err == nil && !slices.ContainsFunc(c.Faults, s.EndsRun)
 	}
 	lap := l.Grid[0] * l.Block[0]
-	if habits = habits.Copy(); habits == nil || !handsOver(lap-1) {
+	habits = habits.Copy()
+	if habits == nil || !handsOver(lap-1) {
 		return nil
 	}
 	last := lap - 1
@@ -86,7 +88,8 @@ func divided(d *machine.Device, l machine.Launch, units []*class, newScribe func
 			c := new(*pending[0])
 			region := affine.NewRegion(c.Box)
 			c.habits, c.reads = c.habits.Copy(), nil
-			conduct, err := d.Follow(l, machine.Class{Region: region, ByThread: c.byThread, Habits: c.habits, Laps: laps, NewScribe: newScribe})
+			followed := machine.Class{Region: region, ByThread: c.byThread, Habits: c.habits, Laps: laps, NewScribe: newScribe}
+			conduct, err := d.Follow(l, followed)
 			c.Box, c.Conduct = region.Box, conduct
 			if (err == nil || conduct.Faults != nil) && !yield(c) && err == nil {
 				return
@@ -94,7 +97,8 @@ func divided(d *machine.Device, l machine.Launch, units []*class, newScribe func
 				panic(err)
 			}
 			for _, box := range region.Rest {
-				pending = append(pending, &class{Box: box, byThread: c.byThread, habits: c.habits.ForAnother(), laps: c.laps, lapCount: c.lapCount})
+				piece := &class{Box: box, byThread: c.byThread, habits: c.habits.ForAnother(), laps: c.laps, lapCount: c.lapCount}
+				pending = append(pending, piece)
 			}
 			classes, work = append(classes, c), work+conduct.Instructions
 			if len(pending) > 1 && (len(classes)+len(pending) > maxClasses+len(units) || work > maxClassWork) {

@@ -80,7 +80,8 @@ func unfinished(sides pass.Pair) pass.Outcome {
 func (c *comparer) boxesOf(tensor string, all affine.Box, usesCuts bool) iter.Seq[box] {
 	return func(yield func(box) bool) {
 		for b := range c.boxes(c.versionsOf(tensor), all, effort{isHurried: c.hurried, usesCuts: usesCuts, steps: fullSteps}) {
-			if b.tensor = tensor; !yield(b) {
+			b.tensor = tensor
+			if !yield(b) {
 				return
 			}
 		}
@@ -95,7 +96,8 @@ func (c *comparer) allBoxes(elements *int64) iter.Seq[box] {
 				continue
 			}
 			length := lengthOf(c.surveyed[0].Run.Tensors[name].Buffer)
-			if *elements += length; length == 0 {
+			*elements += length
+			if length == 0 {
 				continue
 			}
 			for b := range c.boxesOf(name, affine.NewBox(length), true) {
@@ -124,7 +126,8 @@ func (c *comparer) compare() (result Comparison, err error) {
 			}
 			lists.AddOnce(&assumptions, found.Assumptions...)
 		}
-		if seen = append(seen, b); len(seen) == maxBoxes {
+		seen = append(seen, b)
+		if len(seen) == maxBoxes {
 			open = append(open, concluded(pass.Unknown("The elements of %s are computed in too many different ways.", b.tensor)))
 		}
 		if len(open) == maxOpen || len(seen) == maxBoxes {
@@ -146,7 +149,8 @@ func (c *comparer) nameOf(b box) string {
 
 // unreplayed is the outcome for an element that differs, and is too much work to replay.
 func (c *comparer) unreplayed(b box) Comparison {
-	o := pass.Unknown("%s differs if each input has one value nearly everywhere, but it depends on too many elements to replay.", c.nameOf(b))
+	o := pass.Unknown("%s differs if each input has one value nearly everywhere, but it depends on too many elements to replay.",
+		c.nameOf(b))
 	o.IsUnreplayed = true
 	return concluded(o)
 }
@@ -163,13 +167,14 @@ func (c *comparer) examine(b box) (Comparison, error) {
 		return result, err
 	}
 	isProved := len(c.cuts) > 0 && c.provesUncut(b)
-	switch stop = cmp.Or(b.obstacle, stop); {
+	stop = cmp.Or(b.obstacle, stop)
+	switch {
 	case isProved:
 		return concluded(pass.Outcome{Verdict: report.Equivalent}), nil
 	case stop != nil:
 		return concluded(c.surveyed[stop.side].Obstructed(stop.why)), nil
 	}
-	return concluded(pass.Unknown("%s is the same in both, but that could not be shown at once for the elements like it.", c.nameOf(b))), nil
+	return concluded(pass.Unknown("%s is the same in both, but that could not be shown at once for those like it.", c.nameOf(b))), nil
 }
 
 // compareEnds compares the first and the last element of a box, with every term written out.
@@ -177,7 +182,8 @@ func (c *comparer) compareEnds(b box, budget int64) (result Comparison, stop *ob
 	last := b.At(lists.Map(b.Axes, func(a affine.Axis) int64 { return a.Count - 1 }))
 	for _, element := range slices.Compact([]int64{b.Origin[0], last[0]}) {
 		s := newSample(c.ctx, c.surveyed, nil)
-		if stop = s.add(b.tensor, affine.Lattice{Offset: element}, budget); stop != nil {
+		stop = s.add(b.tensor, affine.Lattice{Offset: element}, budget)
+		if stop != nil {
 			break
 		}
 		result, err = s.compare(func(sides pass.Pair) (compare.Result, error) { return compare.Values(c.ctx, sides, c.hurried) })
@@ -215,7 +221,8 @@ func Explain(ctx context.Context, surveyed pass.Pair, tensor string, offset int6
 			isProved, a.HasTotals = b.isProved, (c.terms.ScopeOf(b.values[0])|c.terms.ScopeOf(b.values[1]))&series.HasTotal != 0
 		}
 		cuts := c.cuts
-		if a.Assumptions = c.terms.Assumptions(); !isProved {
+		a.Assumptions = c.terms.Assumptions()
+		if !isProved {
 			cuts = nil
 		}
 		for _, source := range cuts {

@@ -75,7 +75,8 @@ func (c *cone) traceBack(steps int) {
 
 func (c *cone) reach(input *term.Source, elements affine.Set) {
 	read := memo.Get(c.read, input.Name, func() affine.Set { return affine.Set{} })
-	if read.AddSet(elements); input.Len > term.MaxElements {
+	read.AddSet(elements)
+	if input.Len > term.MaxElements {
 		requireDistinctTerms(read, input.Name, 0)
 	}
 }

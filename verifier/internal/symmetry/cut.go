@@ -70,7 +70,8 @@ func (p *prover) inputFor(versions [2]*unfold.Version, length int64) *term.Sourc
 	var bounds term.Interval
 	var flags term.Flags
 	for b := range p.boxes(versions, affine.NewBox(length), effort{isHurried: true, usesCuts: true, steps: mostSteps}) {
-		if boxes++; !b.isProved || boxes > mostBoxes {
+		boxes++
+		if !b.isProved || boxes > mostBoxes {
 			return nil
 		}
 		for _, x := range b.values {

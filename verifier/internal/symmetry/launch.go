@@ -91,7 +91,8 @@ func (s *survey) findLayers(st *step) {
 			requireShortReach(c, f)
 			add := func(elements affine.Set, p piece, isRead bool) {
 				for _, l := range elements.Lattices() {
-					p.Finder = affine.NewFinder(affine.Lattice{Offset: l.Offset, Dims: slices.Concat(c.Dims(f.Shift), f.Rounds(c.Box), l.Dims)})
+					dims := slices.Concat(c.Dims(f.Shift), f.Rounds(c.Box), l.Dims)
+					p.Finder = affine.NewFinder(affine.Lattice{Offset: l.Offset, Dims: dims})
 					p.outer, p.class = len(c.Axes), c
 					uses[f.Buffer] = append(uses[f.Buffer], use{new(p), f.Site, isRead})
 				}

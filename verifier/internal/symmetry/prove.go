@@ -122,7 +122,8 @@ func (p *prover) goalsOf(values [2]term.Term, t term.Type) []witness.Goal {
 	var blanks [2]term.Term
 	for side, x := range values {
 		x, blanks[side] = machine.Split(p.terms.Builder, x)
-		if values[side] = p.terms.Written(x); t.IsFloat() {
+		values[side] = p.terms.Written(x)
+		if t.IsFloat() {
 			values[side] = p.terms.AsFloat(t, values[side])
 		}
 	}
@@ -134,8 +135,8 @@ func (p *prover) goalsOf(values [2]term.Term, t term.Type) []witness.Goal {
 }
 
 func (p *prover) prove(values [2]term.Term, t term.Type, hurried bool) (isProved bool) {
-	inProgram(0, func() {
+	stop := inProgram(0, func() {
 		isProved = !slices.ContainsFunc(p.goalsOf(values, t), func(g witness.Goal) bool { return !p.terms.Prove(g, hurried) })
 	})
-	return isProved
+	return isProved && stop == nil
 }

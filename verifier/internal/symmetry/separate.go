@@ -50,12 +50,13 @@ func (p *prover) separate(b box, backgrounds []background, free []series.Place, 
 			return u.Bits(a.Bits(input, 0))
 		}
 		region := affine.NewRegion(affine.Box{Origin: b.Origin})
-		if terms, stop := p.unfold(region, versions, effort{steps: separatingSteps, input: input}); stop == nil {
-			inProgram(0, func() {
+		terms, stop := p.unfold(region, versions, effort{steps: separatingSteps, input: input})
+		if stop == nil {
+			stop = inProgram(0, func() {
 				differs = slices.ContainsFunc(p.goalsOf(terms, t), func(g witness.Goal) bool { return p.terms.Refute(g, strict) != nil })
 			})
 		}
-		return differs
+		return differs && stop == nil
 	})
 }
 

@@ -198,7 +198,8 @@ func (s *Sheet) summaryOf(x term.Term) (m summary) {
 	op, members := combinerOf(&v), uint64(v.Count+term.Truth(v.Op == term.MulAdd))
 	for i, arg := range v.Args[:v.Arity()] {
 		a := s.summaryOf(arg)
-		m.contents, m.anchored, m.isDeep, m.hasSymbol = m.with(a.contents), m.anchored|a.anchored, m.isDeep || a.isDeep, m.hasSymbol || a.hasSymbol
+		m.contents, m.anchored = m.with(a.contents), m.anchored|a.anchored
+		m.isDeep, m.hasSymbol = m.isDeep || a.isDeep, m.hasSymbol || a.hasSymbol
 		m.outline = term.Mix(m.outline^a.outline^0x9e3779b97f4a7c15, uint64(v.Count)^0xd6e8feb86659fd93)
 		if (v.Arity() == 2 || i == 2) && s.continues(arg, op) {
 			members += uint64(a.members)
@@ -209,7 +210,8 @@ func (s *Sheet) summaryOf(x term.Term) (m summary) {
 	if op != (term.Operation{}) {
 		m.members = uint32(min(members, maxMembers+1))
 	}
-	if m.isPivot = m.members >= leastInPivot && (op.Op != term.Add || m.members >= leastInPivotSum) && m.loops == 0; m.isPivot {
+	m.isPivot = m.members >= leastInPivot && (op.Op != term.Add || m.members >= leastInPivotSum) && m.loops == 0
+	if m.isPivot {
 		m.slots, m.pivotSlots, m.isDeep = 0, m.allSlots(), true
 	}
 	s.depth.Leave()

@@ -230,7 +230,7 @@ func (u *Unfolder) update(a *accumulation, p *piece, digits []affine.Linear) {
 			op, body, ok := u.stepOf(u.value(f, p.family.first[0]), found, t)
 			u.nested--
 			switch {
-			case !ok || flags&term.Irregular == 0 && !(isRegular && u.IsRegular(body, t)):
+			case !ok || flags&term.Irregular == 0 && (!isRegular || !u.IsRegular(body, t)):
 			case op.Op == term.Const:
 				return sofar
 			case a.op == term.Const || a.op == op.Op:

@@ -65,7 +65,8 @@ func (u *Unfolder) movedFrame(parent *frame, kin *family, g affine.Grid, digits 
 		for j, side := range g.Sides {
 			by = by.Plus(digits[j], side.Step[1+i])
 		}
-		if by.Shift = u.Region.Trim(by.Shift); by != (affine.Linear{}) {
+		by.Shift = u.Region.Trim(by.Shift)
+		if by != (affine.Linear{}) {
 			f.slots, f.moves, all = f.slots|1<<slot, append(f.moves, move{slot, by}), append(all, by)
 		}
 	}

@@ -120,7 +120,8 @@ func (u *Unfolder) try(value term.Term, t term.Type, first, left affine.Linear, 
 			return r
 		}
 		op, body, ok := u.stepOf(after, sofar, t)
-		if r.isSolved = ok && op.Op != term.Const && body == alone && r.count == count && u.IsRegular(body, t); r.isSolved {
+		r.isSolved = ok && op.Op != term.Const && body == alone && r.count == count && u.IsRegular(body, t)
+		if r.isSolved {
 			r.value = u.totalOf(series.Total{Operation: op, Depth: depth, Count: count, Body: body})
 		} else {
 			r.count = oneRound

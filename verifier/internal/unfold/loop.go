@@ -162,13 +162,10 @@ func (c *cell) readsOf() []*cell {
 // dependsOn reports whether c is made from an earlier value of a cell.
 func (c *cell) dependsOn(other *cell) bool {
 	reached := slices.Clone(c.readsOf())
-	for i := 0; i < len(reached); i++ {
-		if reached[i] == other {
-			return true
-		}
-		lists.AddOnce(&reached, reached[i].readsOf()...)
+	for done := 0; done < len(reached) && !slices.Contains(reached, other); done++ {
+		lists.AddOnce(&reached, reached[done].readsOf()...)
 	}
-	return false
+	return slices.Contains(reached, other)
 }
 
 func (c *cell) accumulates() bool { return c.dependsOn(c) }

@@ -168,7 +168,8 @@ func (v *Version) find(element int64) (*piece, []int64) {
 		for n := range v.pieces {
 			i := (v.last + n) % len(v.pieces)
 			p := v.pieces[i]
-			if digits = slices.Grow(digits[:0], len(p.Dims))[:len(p.Dims)]; p.has(element, digits) {
+			digits = slices.Grow(digits[:0], len(p.Dims))[:len(p.Dims)]
+			if p.has(element, digits) {
 				v.last = i
 				return p, digits
 			}

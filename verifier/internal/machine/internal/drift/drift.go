@@ -70,7 +70,8 @@ func NewTracker(c Class, shape simt.Shape) *Tracker {
 	if c.ByThread {
 		t.block = shape.Block
 	}
-	if t.laps, t.lap = c.Laps, shape.Grid[0]*shape.Block[0]; c.Laps != nil {
+	t.laps, t.lap = c.Laps, shape.Grid[0]*shape.Block[0]
+	if c.Laps != nil {
 		t.grid[0] += max(c.Laps.Handovers, 0)/shape.Block[0] + 1
 	}
 	if c.NewScribe != nil {

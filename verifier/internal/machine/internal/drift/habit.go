@@ -207,7 +207,7 @@ func (t *Tracker) requireEveryRound() {
 func (t *Tracker) Judge(err error, runs int) {
 	r := &t.rounds
 	switch period, isPeriod := errors.AsType[affine.Period](err); {
-	case r.Habits == nil || t.warp == nil || errors.Is(err, ErrCorrected) || errors.Is(err, affine.ErrSplit) || t.warp.Launch.Context.Err() != nil:
+	case r.Habits == nil, t.warp == nil, errors.Is(err, ErrCorrected), errors.Is(err, affine.ErrSplit), t.warp.Launch.Context.Err() != nil:
 	case isPeriod:
 		r.trials[period.Depth].period *= int(period.Rounds)
 		r.correct()

@@ -63,7 +63,8 @@ func (t *Tracker) followLap(loop *ir.Loop, hasComeRound bool) bool {
 	} else if l.entry == nil {
 		l.loop, l.entry = loop, now
 	}
-	if t.hasEntered = true; !t.isEntry(now, hasComeRound) {
+	t.hasEntered = true
+	if !t.isEntry(now, hasComeRound) {
 		panic(ErrNoLaps)
 	} else if hasComeRound {
 		panic(ErrHandedOver)
@@ -95,7 +96,8 @@ func (t *Tracker) isEntry(now *entry, hasComeRound bool) bool {
 		want := a.value
 		for axis, size := range t.block {
 			if d != nil {
-				want += uint64(d.Block[axis]*(now.at[axis]/size-first.at[axis]/size) + d.Thread[axis]*(now.at[axis]%size-first.at[axis]%size))
+				blocks, threads := now.at[axis]/size-first.at[axis]/size, now.at[axis]%size-first.at[axis]%size
+				want += uint64(d.Block[axis]*blocks + d.Thread[axis]*threads)
 			}
 		}
 		if (want^b.value)&width.Mask() != 0 {
@@ -110,7 +112,8 @@ func (t *Tracker) EndLap(err error, hasFailed bool) error {
 	switch {
 	case errors.Is(err, ErrHandedOver):
 		return nil
-	case t.laps != nil && err == nil && !hasFailed && (t.region.Origin[0] < t.laps.Handovers || !t.hasEntered && t.region.Origin[0] >= t.lap):
+	case t.laps != nil && err == nil && !hasFailed &&
+		(t.region.Origin[0] < t.laps.Handovers || !t.hasEntered && t.region.Origin[0] >= t.lap):
 		return ErrNoLaps
 	}
 	return err
