@@ -8,6 +8,7 @@ import (
 	"warpproof/verifier/internal/affine"
 	"warpproof/verifier/internal/ir"
 	"warpproof/verifier/internal/machine/internal/drift"
+	"warpproof/verifier/internal/machine/internal/memory"
 	"warpproof/verifier/internal/machine/internal/simt"
 	"warpproof/verifier/internal/memo"
 	"warpproof/verifier/internal/term"
@@ -103,17 +104,20 @@ type ClassWatcher interface {
 	FinishClasses(watchers []Watcher, blocks []int64, bytes int64)
 }
 
+type Element = memory.Element
+
 // A Conduct is what each unit of a class does, apart from where in global memory it does so.
 type Conduct struct {
 	Footprints   []*Footprint
-	Poisoned     map[*Buffer]int64 // an element that the first unit may give an unwritten value
-	Faults       []Fault           // of the first unit, for the caller to report
-	Instructions int64             // that ran
-	Skipped      int64             // instructions of the rounds that did not, at most
-	Watcher      Watcher           // of the first unit, if the device has a Watch. It is not finished
-	Stretched    map[Site]int64    // by loop, the most rounds that one stood for
-	Scribe       Scribe            // or nil
-	CutAt        Site              // the instruction that last narrowed the class, or 0
+	Poisoned     map[*Buffer]int64     // an element that the first unit may give an unwritten value
+	AtomicKinds  map[Element]term.Term // the same for those elements of the first unit whose atomics commute, or else Arbitrary
+	Faults       []Fault               // of the first unit, for the caller to report
+	Instructions int64                 // that ran
+	Skipped      int64                 // instructions of the rounds that did not, at most
+	Watcher      Watcher               // of the first unit, if the device has a Watch. It is not finished
+	Stretched    map[Site]int64        // by loop, the most rounds that one stood for
+	Scribe       Scribe                // or nil
+	CutAt        Site                  // the instruction that last narrowed the class, or 0
 }
 
 // Follow runs the first unit of a region, and shrinks that to a class of units that do the same.
@@ -123,7 +127,7 @@ func (d *Device) Follow(config Launch, class Class) (*Conduct, error) {
 	for {
 		first := affine.Region{Box: region.Box, Rest: slices.Clip(region.Rest)}
 		first.Axes = slices.Clone(first.Axes)
-		c := &Conduct{Poisoned: map[*Buffer]int64{}}
+		c := &Conduct{Poisoned: map[*Buffer]int64{}, AtomicKinds: map[Element]term.Term{}}
 		l := d.attempt(config, func(l *launch) { l.follow(class, c) })
 		d.Work += int64(l.outlook.spent.instructions)
 		switch {
@@ -171,6 +175,7 @@ func (l *launch) follow(class Class, c *Conduct) {
 	}
 	for _, r := range results {
 		maps.Copy(c.Poisoned, r.accesses.Poisoned())
+		r.accesses.NoteAtomics(c.AtomicKinds)
 		l.commit(k, r)
 	}
 	c.CutAt, c.Skipped, c.Stretched, c.Scribe = k.tracker.CutAt, k.tracker.Skipped, k.tracker.Stretched, k.tracker.Scribe

@@ -26,7 +26,7 @@ func (s *Terms) Prove(g witness.Goal, hurried bool) bool {
 }
 
 func (s *Terms) prove(g witness.Goal, level int, hurried bool) bool {
-	if g.Left.IsUntracked() || g.Right.IsUntracked() || (s.Flags(g.Left)|s.Flags(g.Right))&term.Poisoned != 0 {
+	if g.Left.IsUntracked() || g.Right.IsUntracked() || (s.Flags(g.Left)|s.Flags(g.Right))&term.Poisoned != 0 || s.restsOnLostSign(g) {
 		return false
 	} else if g.Left == g.Right {
 		return true
@@ -62,8 +62,7 @@ func (s *Terms) AreIdentical(g witness.Goal) bool {
 		}
 		return s.variable(x, s.TypeOf(x), s.Flags(x), s.reachOf(x, s.TypeOf(x))), true
 	}}
-	g.Left, g.Right = plain.Of(g.Left), plain.Of(g.Right)
-	return s.decide(g, true)
+	return !s.restsOnLostSign(g) && s.decide(witness.Goal{Left: plain.Of(g.Left), Right: plain.Of(g.Right), Type: g.Type}, true)
 }
 
 func (s *Terms) decide(g witness.Goal, hurried bool) bool {

@@ -228,7 +228,7 @@ func (p *spreader) separate(x term.Term, t term.Type) [2]term.Term {
 				b = [2]term.Term{v.Args[0], v.Args[0]}
 			}
 		}
-		if a[0] == 0 && b[0] == 0 {
+		if a[0] == 0 && b[0] == 0 || v.Op == term.Convert && p.Rounds(op, a[0]) {
 			return [2]term.Term{0, x}
 		}
 		return [2]term.Term{p.Apply(op, a[0], b[0], 0), p.Apply(op, a[1], b[1], 0)}

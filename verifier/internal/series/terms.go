@@ -9,6 +9,7 @@ package series
 import (
 	"context"
 	"math"
+	"slices"
 	"strings"
 
 	"warpproof/verifier/internal/affine"
@@ -177,6 +178,9 @@ const (
 	InLoops        Scope = 1<<affine.MaxDepth - 1
 	HasPlaceholder Scope = 1 << affine.MaxDepth
 	HasTotal       Scope = HasPlaceholder << 1
+	// The sign of a zero is lost in a symbol and in what is Blurred. Two such terms may be one, and still differ in that.
+	hasLostSign   Scope = HasTotal << 1
+	readsLostSign Scope = hasLostSign << 1
 )
 
 func (s *Terms) ScopeOf(x term.Term) (scope Scope) {
@@ -192,16 +196,45 @@ func (s *Terms) ScopeOf(x term.Term) (scope Scope) {
 	if _, index, isElement := s.IndexOf(x); isElement {
 		scope = Scope(index.Shift.Depths())
 	} else if t, isTotal := s.TotalOf(x); isTotal {
-		scope = s.ScopeOf(t.Body)&^(1<<t.Depth) | HasTotal
+		scope = s.ScopeOf(t.Body)&^(1<<t.Depth) | HasTotal | hasLostSign | s.reading(t.Body, !t.Type.IsFloat())
 	} else if v.Op == term.Symbol {
-		scope = HasPlaceholder
+		scope = HasPlaceholder | hasLostSign
+	} else if v.Op == term.Max && v.Args[0] == v.Args[1] {
+		scope = hasLostSign
 	}
-	for _, arg := range v.Args[:v.Arity()] {
-		scope |= s.ScopeOf(arg)
+	for i, arg := range v.Args[:v.Arity()] {
+		scope |= s.ScopeOf(arg) | s.reading(arg, tellsZerosApart(&v, i))
 	}
 	s.depth.Leave()
 	s.scopes.Set(x.Node(), scope)
 	return scope
+}
+
+// reading returns what it adds to a scope if the sign of x is read.
+func (s *Terms) reading(x term.Term, isRead bool) Scope {
+	if isRead && s.Flags(x)&term.MayBeMinusZero != 0 && s.ScopeOf(x)&hasLostSign != 0 {
+		return readsLostSign
+	}
+	return 0
+}
+
+// tellsZerosApart reports whether an operation may give two different numbers if an argument is 0 and -0.
+func tellsZerosApart(v *term.View, arg int) bool {
+	if v.Op == term.Call {
+		return slices.Contains([]term.Function{term.Rsqrt, term.Rcbrt, term.Pow, term.Atan2}, term.Function(v.Aux))
+	}
+	return v.Op == term.SignBit || v.Op == term.Div && arg == 1 || !v.ArgType(arg).IsFloat()
+}
+
+// restsOnLostSign reports whether no proof of a goal would count.
+func (s *Terms) restsOnLostSign(g witness.Goal) bool {
+	readsBits := !g.Type.IsFloat()
+	return (s.ScopeOf(g.Left)|s.ScopeOf(g.Right)|s.reading(g.Left, readsBits)|s.reading(g.Right, readsBits))&readsLostSign != 0
+}
+
+// Rounds reports whether a conversion would change x. It leaves all but constants the same real numbers.
+func (s *Terms) Rounds(conversion term.Operation, x term.Term) bool {
+	return s.Op(x) == term.Const && s.Apply(term.Convert.Between(conversion.Type, conversion.From), s.Apply(conversion, x, 0, 0), 0, 0) != x
 }
 
 // IsRegular reports whether x is a number for every input.

@@ -3,6 +3,8 @@ package symmetry
 import (
 	"slices"
 
+	"warpproof/internal/lists"
+	"warpproof/verifier/internal/affine"
 	"warpproof/verifier/internal/machine"
 	"warpproof/verifier/internal/memo"
 	"warpproof/verifier/internal/runner"
@@ -54,7 +56,8 @@ func (d *definer) Launch(l machine.Launch) error {
 	err := term.Catch(func() {
 		st = d.nextStep()
 		for _, l := range st.layers {
-			if slices.ContainsFunc(l.pieces, func(p *piece) bool { return p.isAtomic }) {
+			if atomics := lists.Filter(l.pieces, func(p *piece) bool { return p.isAtomic }); len(atomics) > 0 {
+				requireOneKind(atomics, st.launch.Site)
 				b := d.Numbered(d.survey.Number(l.buffer)) // what an atomic finds must be an element, even if it is a constant
 				d.Install(b, d.Current(b))
 			}
@@ -80,6 +83,24 @@ func (d *definer) Launch(l machine.Launch) error {
 		d.versions[l] = versions[d.Numbered(d.survey.Number(l.buffer))]
 	}
 	return nil
+}
+
+// requireOneKind stops at an element whose atomics may not commute. A definition has only what a unit's come to in all,
+// and those of another unit may fall between them.
+func requireOneKind(atomics []*piece, site machine.Site) {
+	for i, p := range atomics {
+		first, _ := p.Repeat()
+		clashes := func(q *piece) bool {
+			if q.kind == p.kind && !p.kind.IsArbitrary() {
+				return false
+			}
+			_, meet := affine.Meet(p.Lattice, q.Lattice)
+			return meet
+		}
+		if first != nil && p.kind.IsArbitrary() || slices.ContainsFunc(atomics[:i], clashes) {
+			refuse(site, "what its atomics leave may depend on their order")
+		}
+	}
 }
 
 // noteGrowth takes how many nodes the first unit of a class has made.

@@ -10,6 +10,7 @@ import (
 	"warpproof/internal/lists"
 	"warpproof/verifier/internal/affine"
 	"warpproof/verifier/internal/machine"
+	"warpproof/verifier/internal/memo"
 	"warpproof/verifier/internal/term"
 )
 
@@ -102,7 +103,13 @@ func (s *survey) findLayers(st *step) {
 			exclusive.AddSet(f.Atomics.Without(onlyAtomics))
 			add(f.Certain, piece{isCertain: true}, false)
 			add(exclusive.Without(f.Certain), piece{}, false)
-			add(onlyAtomics, piece{isAtomic: true}, false)
+			byKind := map[term.Term]affine.Set{}
+			for i := range onlyAtomics.All() {
+				memo.Get(byKind, c.AtomicKinds[machine.Element{Buffer: f.Buffer, Index: i}], func() affine.Set { return affine.Set{} }).Add(i, 1)
+			}
+			for _, kind := range slices.Sorted(maps.Keys(byKind)) {
+				add(byKind[kind], piece{isAtomic: true, kind: kind}, false)
+			}
 			add(f.Reads.Without(exclusive), piece{}, true)
 			if len(exclusive)+len(onlyAtomics) > 0 && !slices.ContainsFunc(st.layers, func(l *layer) bool { return l.buffer == f.Buffer }) {
 				st.layers = append(st.layers, &layer{buffer: f.Buffer})

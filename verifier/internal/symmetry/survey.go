@@ -66,6 +66,7 @@ type piece struct {
 	class     *class // nil unless a launch writes it
 	isCertain bool   // so that what the elements held before does not show
 	isAtomic  bool
+	kind      term.Term // of its atomics, as in a Conduct
 }
 
 // A memory is what a survey knows of one buffer.

@@ -167,8 +167,8 @@ func (r *rescaling) step(sofar term.Term, round affine.Linear) term.Term {
 		return r.Binary(term.Mul, t, r.weightAt(r.before), r.plain), x == r.plain
 	})
 	wanted := r.Binary(term.Mul, t, r.weight, r.Binary(term.Add, t, r.plain, added))
-	if r.Flags(r.weight)&term.MayBeZero != 0 || !r.IsRegular(wanted, t) || r.hasOwnPlaceholder(added) || !r.isWeight(r.weight) ||
-		!r.AreIdentical(witness.Goal{Left: weighted, Right: wanted, Type: t}) {
+	if r.FlagsAs(r.weight, t)&term.MayBeZero != 0 || !r.IsRegular(wanted, t) || r.hasOwnPlaceholder(added) ||
+		!r.isWeight(r.weight) || !r.AreIdentical(witness.Goal{Left: weighted, Right: wanted, Type: t}) {
 		panic(errNoInvariant)
 	}
 	return r.Binary(term.Add, t, sofar, added)
@@ -186,7 +186,7 @@ func (r *rescaling) hasOwnPlaceholder(x term.Term) bool {
 
 // isWeight reports whether x is the same function of the partners in every round.
 func (r *rescaling) isWeight(x term.Term) bool {
-	return r.ScopeOf(x)&^series.HasPlaceholder == 0 && r.Flags(x)&term.Anchored == 0 &&
+	return r.ScopeOf(x)&(series.InLoops|series.HasTotal) == 0 && r.Flags(x)&term.Anchored == 0 &&
 		r.ScopeOf(r.weightAt(slices.Repeat([]term.Term{r.One(r.sum.t)}, len(r.after))))&series.HasPlaceholder == 0
 }
 

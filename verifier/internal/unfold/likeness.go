@@ -190,11 +190,12 @@ func (s *Sheet) longSumOf(x term.Term) *longSum {
 			g.add(m, 0)
 		}
 	}
+	isPivot := s.summaryOf(x).isPivot // otherwise a pivot within it must stay one, since it does not move with the rest
 	for pending := []term.Term{x}; len(pending) > 0; {
 		x := pending[len(pending)-1]
 		pending = pending[:len(pending)-1]
 		switch v := s.View(x); {
-		case !s.continues(x, sum.op):
+		case !s.continues(x, sum.op), !isPivot && s.summaryOf(x).isPivot:
 			add(member{x, one})
 		case v.Arity() == 2:
 			pending = append(pending, v.Args[0], v.Args[1])

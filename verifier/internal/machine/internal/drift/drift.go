@@ -159,6 +159,8 @@ func (t *Tracker) clearValues(values []ir.Value, lanes uint32) {
 func (t *Tracker) readSpecial(op *ir.ReadSpecial) {
 	var d *alu.Drift
 	switch {
+	case op.Register == ir.BlockIndex && op.Axis == 0 && t.laps != nil && t.hasEntered:
+		panic(ErrNoLaps) // it would find the block that is only taken to be there
 	case op.Register == ir.BlockIndex:
 		d = new(alu.Drift)
 		d.Block[op.Axis] = 1

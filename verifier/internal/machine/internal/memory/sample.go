@@ -6,6 +6,7 @@ import (
 	"warpproof/verifier/internal/affine"
 	"warpproof/verifier/internal/ir"
 	"warpproof/verifier/internal/machine/internal/alu"
+	"warpproof/verifier/internal/race"
 	"warpproof/verifier/internal/term"
 )
 
@@ -68,6 +69,26 @@ func (r *Accesses) Poisoned() map[*Buffer]int64 {
 		elements[p.buffer] = p.unit << p.buffer.shift / p.buffer.ElementSize()
 	}
 	return elements
+}
+
+// An Element is one of a buffer.
+type Element struct {
+	Buffer *Buffer
+	Index  int64
+}
+
+// NoteAtomics gives each element that a block updated a term, which two share only if all of their atomics commute.
+func (r *Accesses) NoteAtomics(kinds map[Element]term.Term) {
+	for _, u := range r.updates {
+		if u.kind != race.Atomic {
+			continue
+		}
+		e := Element{u.buffer, u.unit << u.buffer.shift / u.buffer.ElementSize()}
+		if known, ok := kinds[e]; ok && known != u.value {
+			u.value = term.Arbitrary(0)
+		}
+		kinds[e] = u.value
+	}
 }
 
 // IsTabulated reports whether b holds values that may be unlike from one element to the next, apart from which inputs they are.
