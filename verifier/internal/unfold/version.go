@@ -98,6 +98,7 @@ func (s *Sheet) AddClass(units affine.Box, footprints []*machine.Footprint, vers
 		template.updated = updated
 		v.add(template, outer, updates.finish())
 	}
+	s.summaries = term.Map[summary]{} // they take as much memory as the terms, and only one term of each family is unfolded
 }
 
 // updatedCell returns one that stands, in a loop of its own, for an element that atomics update.
