@@ -51,7 +51,8 @@ func indexExpression(r random, depth int) string {
 	format := pick(r, "X + Y", "X + Y", "X - Y", "X * K", "X * Y", "X / n", "X % n", "X / K", "X % K", "(unsigned)X / K", "(unsigned)X % n",
 		"X & K", "X & ~K", "X | K", "X ^ K", "X | Y", "X & Y", "X ^ Y", "X << (K & 31)", "X >> (K & 31)", "(unsigned)X >> (K & 31)",
 		"min(X, Y)", "max(X, Y)", "min((unsigned)X, (unsigned)Y)", "X < Y ? X : Y + 1", "X == Y ? K : X", "(unsigned)X < (unsigned)Y",
-		"(X | Y) >= 0 ? X : K", "abs(X)", "(short)X", "(unsigned char)X", "(long long)X * 0x10000001LL >> 28",
+		"(X | Y) >= 0 ? X : K", "(unsigned)(X | Y) < 16 ? X : K", "((X | Y) & -32) == 0 ? Y : K", "(unsigned)(X | Y | K) >> 3",
+		"abs(X)", "(short)X", "(unsigned char)X", "(long long)X * 0x10000001LL >> 28",
 		"(long long)X / (long long)n", "through(X)", "kept[X & 1] + Y", "(unsigned long long)X / K", "(long long)X % K",
 		"__mulhi(X, 0x55555556 + K) >> (K & 3)", "__umulhi(X, 0x24924925 * K) + Y", "(unsigned)X * (0x5555555ULL * K) >> 32")
 	return "(int)(" + strings.NewReplacer("X", "("+x+")", "Y", "("+y+")", "K", small).Replace(format) + ")"

@@ -19,8 +19,8 @@ func (t *Tracker) combineBits(op *ir.Compute, x, y operand, lanes uint32) (*alu.
 	var common *alu.Drift
 	switch {
 	case x.drift == nil || t.liesBelow(x, y, lanes) || t.liesBelow(y, x, lanes):
-	case op.Op == term.Or && op.Type >= term.B32 && t.isOnlyTested(op.To):
-		return t.vague(lanes, x, y), lanes
+	case op.Op == term.Or && op.Type >= term.B32 && t.unreadBits(op.To) > 0:
+		return t.vague(t.unreadBits(op.To), lanes, x, y), lanes
 	default:
 		var mask uint64
 		mask, lanes = t.constant(y, lanes)

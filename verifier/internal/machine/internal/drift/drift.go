@@ -40,7 +40,7 @@ type Tracker struct {
 	warp        *memory.Warp
 	site        loader.Site // of the last access
 
-	tested map[register]bool
+	unread map[register]int
 	inArm  map[*simt.Arm]map[armWrite]bool
 	phase  *phase
 	lensed []*memory.Buffer
@@ -64,7 +64,7 @@ type Class struct {
 
 func NewTracker(c Class, shape simt.Shape) *Tracker {
 	t := &Tracker{region: c.Region, byThread: c.ByThread, grid: shape.Grid, block: [3]int64{1, 1, 1}}
-	t.tested, t.inArm, t.phase = map[register]bool{}, map[*simt.Arm]map[armWrite]bool{}, newPhase(nil)
+	t.unread, t.inArm, t.phase = map[register]int{}, map[*simt.Arm]map[armWrite]bool{}, newPhase(nil)
 	t.rounds = rounds{Habits: c.Habits, visits: map[visitKey]*visit{}, pairs: map[simt.LocalName]bool{}}
 	t.Stretched = map[loader.Site]int64{}
 	if c.ByThread {
