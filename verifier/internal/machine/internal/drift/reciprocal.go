@@ -29,15 +29,15 @@ func (t *Tracker) applyToProduct(op *ir.Compute, x, y operand, lanes uint32) (*a
 			return x.drift, lanes
 		}
 	case term.Sub:
-		if p := productOf(y); p != nil && p.Gap == nil && isDividend(x, y.drift, lanes) {
+		if p := productOf(y); p != nil && p.Gap == nil && t.isDividend(x, y.drift, lanes) {
 			return withProduct(y.drift, &alu.Product{Gap: p}), lanes
 		}
 	case term.Add:
-		if productOf(x) == nil || productOf(y) != nil && productOf(y).Gap != nil {
+		for range 2 {
+			if sum := t.added(x, y, lanes); sum != nil {
+				return withProduct(x.drift, sum), lanes
+			}
 			x, y = y, x
-		}
-		if productOf(x) != nil {
-			return withProduct(x.drift, added(x, y, lanes)), lanes
 		}
 	}
 	return nil, 0
@@ -123,10 +123,13 @@ func shifted(p alu.Product, amount uint64, width term.Type, isSigned bool) *alu.
 
 // added returns the sum of the product x and y. It knows the two ways to apply a factor that is a bit too long for its
 // type: h + n and (n - h)/2 + h, for a product h of a dividend n.
-func added(x, y operand, lanes uint32) *alu.Product {
+func (t *Tracker) added(x, y operand, lanes uint32) *alu.Product {
+	if productOf(x) == nil {
+		return nil
+	}
 	sum := *productOf(x)
 	switch {
-	case sum.Gap == nil && isDividend(y, x.drift, lanes):
+	case sum.Gap == nil && t.isDividend(y, x.drift, lanes):
 	case sum.Gap != nil && sum.Dropped == 1 && sum.Gap == productOf(y):
 		sum = *sum.Gap
 	default:
@@ -140,11 +143,14 @@ func added(x, y operand, lanes uint32) *alu.Product {
 }
 
 // isDividend reports whether x is, in its width, the dividend of the product that drifts by d.
-func isDividend(x operand, d *alu.Drift, lanes uint32) bool {
+func (t *Tracker) isDividend(x operand, d *alu.Drift, lanes uint32) bool {
 	for lane := range alu.Each(lanes) {
 		if (x.At(lane)^d.Product.Dividend[lane])&x.width.Mask() != 0 {
 			return false
 		}
+	}
+	if productOf(x) != nil && productOf(x).Gap == nil && productOf(x) != d.Product { // it is a quotient itself
+		t.simplify(&x, lanes)
 	}
 	return x.drift != nil && x.drift.IsShift() && reduced(plus(x.drift, gainsOf(d), -1), x.width) == nil
 }
