@@ -49,7 +49,7 @@ func ProveByClasses(ctx context.Context, surveyed pass.Pair, arrangements int, e
 		}
 	}
 	if account.HasTotals {
-		proof.Arguments = append(proof.Arguments, "For all the elements like it at once, the long sums were not written out. "+
+		proof.Arguments = append(proof.Arguments, "The proof of the whole result does not write out its long sums. "+
 			"Their terms are equal, and both programs take each of those equally often.")
 	}
 	return proof, err

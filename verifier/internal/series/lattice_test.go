@@ -28,7 +28,8 @@ func TestTheDifferenceOfLatticesHoldsAtEveryPoint(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		sides := rapid.Custom(func(t *rapid.T) side {
 			s := side{placeAt(rapid.SampledFrom([]int64{1, 1, 2, 3, 4, -1, -2}).Draw(t, "step")), affine.Linear{}}
-			s.count.At, s.count.Shift[0] = rapid.Int64Range(1, 4).Draw(t, "count"), rapid.SampledFrom([]int64{0, 0, 0, 1, 2}).Draw(t, "gain")
+			s.count.At = rapid.Int64Range(1, 4).Draw(t, "count")
+			s.count.Shift[0] = rapid.SampledFrom([]int64{0, 0, 0, 1, 2}).Draw(t, "gain")
 			return s
 		})
 		lattices := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) lattice {

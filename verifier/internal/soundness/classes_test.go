@@ -48,8 +48,8 @@ func indexExpression(r random, depth int) string {
 	}
 	x, y := indexExpression(r, depth-1), indexExpression(r, r.IntN(depth))
 	small := fmt.Sprint(pick(r, 1, 2, 3, 4, 5, 7, 8, 12, 16, 31, 32, 64))
-	format := pick(r, "X + Y", "X + Y", "X - Y", "X * K", "X * Y", "X / n", "X % n", "X / K", "X % K", "(unsigned)X / K", "(unsigned)X / K % 7", "X / K / 7",
-		"(unsigned)X % n",
+	format := pick(r, "X + Y", "X + Y", "X - Y", "X * K", "X * Y", "X / n", "X % n", "X / K", "X % K", "(unsigned)X / K",
+		"(unsigned)X / K % 7", "X / K / 7", "(unsigned)X % n",
 		"X & K", "X & ~K", "X | K", "X ^ K", "X | Y", "X & Y", "X ^ Y", "X << (K & 31)", "X >> (K & 31)", "(unsigned)X >> (K & 31)",
 		"min(X, Y)", "max(X, Y)", "min((unsigned)X, (unsigned)Y)", "X < Y ? X : Y + 1", "X == Y ? K : X", "(unsigned)X < (unsigned)Y",
 		"(X | Y) >= 0 ? X : K", "(unsigned)(X | Y) < 16 ? X : K", "((X | Y) & -32) == 0 ? Y : K", "(unsigned)(X | Y | K) >> 3",

@@ -105,7 +105,8 @@ func (s *survey) findLayers(st *step) {
 			add(exclusive.Without(f.Certain), piece{}, false)
 			byKind := map[term.Term]affine.Set{}
 			for i := range onlyAtomics.All() {
-				memo.Get(byKind, c.AtomicKinds[machine.Element{Buffer: f.Buffer, Index: i}], func() affine.Set { return affine.Set{} }).Add(i, 1)
+				kind := c.AtomicKinds[machine.Element{Buffer: f.Buffer, Index: i}]
+				memo.Get(byKind, kind, func() affine.Set { return affine.Set{} }).Add(i, 1)
 			}
 			for _, kind := range slices.Sorted(maps.Keys(byKind)) {
 				add(byKind[kind], piece{isAtomic: true, kind: kind}, false)

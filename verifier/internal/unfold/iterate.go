@@ -258,7 +258,7 @@ func (p *peeler) linear(x term.Term, t term.Type) (scale, rest term.Term, ok boo
 	switch {
 	case v.Op == term.Add, v.Op == term.Sub && own == 0, own == 2 && (v.Op == term.MulAdd || v.Op == term.Run):
 		return scale, with(rest), true
-	case v.Op == term.Convert && (p.Terms.Rounds(v.Operation, scale) || p.Terms.Rounds(v.Operation, rest)):
+	case v.Op == term.Convert && (p.Rounds(v.Operation, scale) || p.Rounds(v.Operation, rest)):
 	case v.Op == term.Convert && scale == p.One(v.From):
 		return p.One(t), with(rest), true
 	case v.Op == term.Mul, v.Op == term.Convert, v.Op == term.Div && own == 0:
