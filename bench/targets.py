@@ -46,12 +46,13 @@ def scale() -> None:
         print(f"{script.stem}: {usage.seconds:.1f} s, {usage.mebibytes:.0f} MiB")
 
 
-def tenfold() -> None:
-    for name, sizes in {
-        "matmul-512": ("M=256 N=256 K=48", "M=256 N=256 K=480"),
-        "softmax-1024x4096": ("R=128", "R=1280"),
-        "sum-16m": ("N=1000001", "N=10000001"),
-    }.items():
+def growth() -> None:
+    for name, *sizes in [
+        ("matmul-512", "M=256 N=256 K=48", "M=256 N=256 K=480"),
+        ("softmax-1024x4096", "R=128", "R=1280"),
+        ("sum-16m", "N=1000001", "N=10000001"),
+        ("matmul-512", "M=512 N=512 K=512", "M=4096 N=4096 K=4096"),
+    ]:
         with tempfile.TemporaryDirectory() as folder:
             script, usages = Path(folder, "sized.wp"), []
             for size in sizes:
@@ -121,6 +122,6 @@ def cells() -> None:
 
 
 if __name__ == "__main__":
-    sections = {f.__name__: f for f in (volta, cold, scale, tenfold, kernel, cells)}
+    sections = {f.__name__: f for f in (volta, cold, scale, growth, kernel, cells)}
     for section in sys.argv[1:] or sections:
         sections[section]()

@@ -45,6 +45,7 @@ type set struct {
 
 type setName struct {
 	op     term.Op
+	as     term.Type // the bits of a float and the float are one term
 	body   term.Term
 	places string
 }
@@ -148,7 +149,7 @@ func (r *resolution) spreadingOf(total Total) *spreading {
 	}
 	for i, fresh := range s.sets {
 		if fresh != nil {
-			fresh.setName = setName{total.Op, fresh.pattern.body, keyOf(fresh.lattices)}
+			fresh.setName = setName{total.Op, fresh.pattern.t, fresh.pattern.body, keyOf(fresh.lattices)}
 			s.sets[i] = memo.Get(r.sets, fresh.setName, func() *set {
 				fresh.extents, fresh.height, r.open = extentsOf(fresh.lattices), r.heightOf(fresh.body), append(r.open, fresh)
 				return fresh

@@ -221,7 +221,7 @@ func (s *Terms) reading(x term.Term, isRead bool) Scope {
 // tellsZerosApart reports whether an operation may give two different numbers if an argument is 0 and -0.
 func tellsZerosApart(v *term.View, arg int) bool {
 	if v.Op == term.Call {
-		return slices.Contains([]term.Function{term.Rsqrt, term.Rcbrt, term.Pow, term.Atan2}, term.Function(v.Aux))
+		return slices.Contains([]term.Function{term.Rsqrt, term.Rcbrt, term.Pow, term.Atan2, term.Tgamma}, term.Function(v.Aux))
 	}
 	return v.Op == term.SignBit || v.Op == term.Div && arg == 1 || !v.ArgType(arg).IsFloat()
 }

@@ -163,6 +163,10 @@ func TestACutHidesNoDifference(t *testing.T) {
 			"an exponential overflows after it", "x:f32[2,16]=0..9 w:f32[16,4]=0..9 v:f32[1]", "(x @ w).logsumexp(1)",
 			"(x @ w).exp().sum(1).log()", verifier.Different,
 		},
+		{
+			"its rounded values are all 0", "x:f32[2,16]=1..2 w:f32[16,16]=1..2 v:f32[16,2]", "((x + 1e10 - 1e10) @ w) @ v",
+			"((x + 1e10 - 1e10) @ w).clamp(max=1) @ v", verifier.Unknown,
+		},
 		{"it may be NaN", products, "(x @ w).log().nan_to_num(1.0) @ v", "(x @ w).log().nan_to_num(2.0) @ v", verifier.Different},
 		{"it may reach a mask", products, "(x @ w).clamp(min=-1e5) @ v", "(x @ w).clone() @ v", verifier.Different},
 	} {

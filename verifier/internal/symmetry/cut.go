@@ -49,12 +49,23 @@ func (p *prover) findCuts() {
 				for p.definers[0].Tensors[source.Name] != nil {
 					source.Name += "_"
 				}
-				p.cuts[left], p.cuts[right], versions[0].Cut, versions[1].Cut = source, source, source, source
+				p.cuts[left], p.cuts[right] = source, source
+				versions[0].Cut = withoutRange(*source)
+				versions[1].Cut = versions[0].Cut
 				lefts = slices.Delete(slices.Clone(lefts), i, i+1)
 				break
 			}
 		}
 	}
+}
+
+// withoutRange is for proofs. The range of a cut bounds rounded values, and after an underflow the real ones are far from those.
+func withoutRange(cut term.Source) *term.Source {
+	free := term.Source{Name: cut.Name, Type: cut.Type, Len: cut.Len, Reach: cut.Reach}.Unbounded()
+	if cut.Low == 0 {
+		free.Low = 0
+	}
+	return &free
 }
 
 // inputFor returns one that can have every value of two versions, if it proves them equal, and plainly finite numbers
@@ -86,8 +97,9 @@ func (p *prover) inputFor(versions [2]*unfold.Version, length int64) *term.Sourc
 		return nil
 	}
 	source := term.Source{Type: t, Len: length, Reach: max(bounds.High, -bounds.Low)}.Unbounded()
-	if !bounds.Undeclared { // the bounds are of rounded values, and the real ones may be a little beyond
-		source.Low, source.High, source.Ranged = max(source.Low, -2*source.Reach), min(source.High, 2*source.Reach), true
+	if !bounds.Undeclared { // so that a search for overflow tries its ends
+		end := max(2*source.Reach, 1)
+		source.Low, source.High, source.Ranged = max(source.Low, -end), min(source.High, end), true
 	}
 	if flags&term.MayBeNegative == 0 {
 		source.Low = 0

@@ -187,7 +187,7 @@ func (u *Unfolder) stepOf(x, sofar term.Term, t term.Type) (op term.Operation, b
 	p := u.newPeeler(sofar, t)
 	if x == sofar {
 		return op, 0, true
-	} else if scale, rest, ok := p.linear(x, t); ok && scale == u.One(t) {
+	} else if scale, rest, ok := p.linear(x, t); ok && scale == u.One(t) && !p.hasScaled {
 		return term.Add.Of(t), rest, u.isPlain(rest, t)
 	}
 	op, body, ok = p.combined(x, t)
@@ -201,10 +201,11 @@ func (u *Unfolder) isPlain(x term.Term, t term.Type) bool {
 // A peeler finds where a term has one placeholder.
 type peeler struct {
 	*Unfolder
-	sofar term.Term
-	t     term.Type
-	found map[term.Term]bool
-	depth term.Depth
+	sofar     term.Term
+	t         term.Type
+	found     map[term.Term]bool
+	hasScaled bool // scales that come to 1 may still change the sign of a zero
+	depth     term.Depth
 }
 
 func (u *Unfolder) newPeeler(sofar term.Term, t term.Type) *peeler {
@@ -262,8 +263,10 @@ func (p *peeler) linear(x term.Term, t term.Type) (scale, rest term.Term, ok boo
 	case v.Op == term.Convert && scale == p.One(v.From):
 		return p.One(t), with(rest), true
 	case v.Op == term.Mul, v.Op == term.Convert, v.Op == term.Div && own == 0:
+		p.hasScaled = true
 		return with(scale), with(rest), true
 	case v.Op == term.MulAdd:
+		p.hasScaled = true
 		return p.Binary(term.Mul, t, scale, v.Args[1-own]), with(rest), true
 	}
 	return 0, 0, false
