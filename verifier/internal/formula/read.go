@@ -190,7 +190,7 @@ func (w *Writer) appendRun(items []tree, v *term.View) []tree {
 		strides = difference(second.slots, first.slots)
 		even = isStep(first.slots, strides, int64(v.Count-1), last.slots)
 	}
-	w.spend(v.Count / 64) // its terms are not read, but each still takes room
+	w.spend(v.Count / 8) // its terms are not read, but each still takes room
 	slots := make([]int64, 0, v.Count*first.width)
 	for i := range v.Count {
 		if !even {
