@@ -195,3 +195,11 @@ func FuzzShapes(f *testing.F) {
 		}
 	})
 }
+
+func TestReducedSizesKeepTheirRemainders(t *testing.T) {
+	const text = "N=1000000007 C=12 V=N*2 eps=1e-5 x:f32[V,C]"
+	in, ok := mustParse(t, text).Reduced(first(t, text), 64)
+	if want := map[string]int64{"N": 71, "C": 12, "V": 142}; !ok || !reflect.DeepEqual(in.Sizes(), want) {
+		t.Errorf("got %v, want %v", in.Sizes(), want)
+	}
+}
