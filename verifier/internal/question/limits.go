@@ -32,17 +32,22 @@ func (q *Question) Limit(ctx context.Context) (context.Context, func()) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	ctx, release := context.WithDeadline(ctx, q.Forecast.Deadline)
 	go func() {
+		// Go lets its heap double. A large one is mostly terms, which have no pointers and are cheap to collect sooner.
+		const largeHeap = 1 << 29
+		collectAt := int64(largeHeap)
 		for ticks := time.Tick(20 * time.Millisecond); ; {
 			select {
 			case <-ctx.Done():
 				return
 			case <-ticks:
-				if heapBytes() > q.Memory {
+				if before := heapBytes(); before > min(collectAt, q.Memory) {
 					// What earlier questions left does not count against this one.
 					runtime.GC()
-					if heapBytes() > q.Memory/4*3 {
+					left := heapBytes()
+					if before > q.Memory && left > q.Memory/4*3 {
 						cancel(errOutOfMemory)
 					}
+					collectAt = max(largeHeap, left+left/4)
 				}
 			}
 		}
