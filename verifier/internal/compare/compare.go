@@ -52,11 +52,7 @@ type comparison struct {
 // Values compares every element that either pass wrote. In a hurry, only cheap means are used.
 func Values(ctx context.Context, sides pass.Pair, hurried bool) (Result, error) {
 	c := &comparison{Pair: sides, hurried: hurried, shapes: map[pass.Shape]struct{}{}}
-	err := term.Catch(func() {
-		for _, name := range c.Compared() {
-			c.gather(ctx, name)
-		}
-	})
+	err := c.gatherAll(ctx)
 	switch limit, isLimit := errors.AsType[term.Limit](err); {
 	case isLimit:
 		return Result{Outcome: pass.Unknown("The results cannot be compared: %v. Try smaller sizes.", limit)}, nil
@@ -74,6 +70,14 @@ func Values(ctx context.Context, sides pass.Pair, hurried bool) (Result, error) 
 	}
 	r.Elements = c.elements
 	return r, err
+}
+
+func (c *comparison) gatherAll(ctx context.Context) error {
+	return term.Catch(func() {
+		for _, name := range c.Compared() {
+			c.gather(ctx, name)
+		}
+	})
 }
 
 // gather lists the elements of a tensor that have a new shape.

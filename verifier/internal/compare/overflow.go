@@ -30,11 +30,7 @@ const (
 // Overflow is the end of Values alone, for passes that were proved equal in another way.
 func Overflow(ctx context.Context, sides pass.Pair) (pass.Outcome, error) {
 	c := &comparison{Pair: sides, shapes: map[pass.Shape]struct{}{}}
-	err := term.Catch(func() {
-		for _, name := range c.Compared() {
-			c.gather(ctx, name)
-		}
-	})
+	err := c.gatherAll(ctx)
 	if err != nil || !c.mayOverflow(ctx) {
 		return pass.Outcome{Verdict: report.Equivalent}, ctx.Err()
 	}

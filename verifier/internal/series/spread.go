@@ -91,7 +91,7 @@ func (p *spreader) addends(list []addend, x term.Term, t term.Type, bound Scope)
 		return append(list, p.total(total, bound)...)
 	case v.Op == term.Convert && wider(p.t, v.From) == p.t:
 		return p.addends(list, v.Args[0], v.From, bound)
-	case v.Op == term.Max && v.Args[0] == v.Args[1]:
+	case v.IsBlurred():
 		return p.addends(list, v.Args[0], t, bound)
 	case v.Op == p.op:
 		return p.addends(p.addends(list, v.Args[0], t, bound), v.Args[1], t, bound)

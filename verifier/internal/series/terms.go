@@ -199,7 +199,7 @@ func (s *Terms) ScopeOf(x term.Term) (scope Scope) {
 		scope = s.ScopeOf(t.Body)&^(1<<t.Depth) | HasTotal | hasLostSign | s.reading(t.Body, !t.Type.IsFloat())
 	} else if v.Op == term.Symbol {
 		scope = HasPlaceholder | hasLostSign
-	} else if v.Op == term.Max && v.Args[0] == v.Args[1] {
+	} else if v.IsBlurred() {
 		scope = hasLostSign
 	}
 	for i, arg := range v.Args[:v.Arity()] {

@@ -35,6 +35,9 @@ func (b *Builder) Blurred(t Type, x Term) Term {
 	return b.Apply(Operation{Op: Max, Type: t, From: t, Manner: AnyOnTie}, x, x, 0)
 }
 
+// IsBlurred reports whether Blurred made a term of its first argument.
+func (v *View) IsBlurred() bool { return v.Op == Max && v.Args[0] == v.Args[1] }
+
 // Node returns a key that is common to the terms of one node.
 func (t Term) Node() Term { return nodeOf(t) }
 

@@ -152,7 +152,7 @@ func (r *rescaling) step(sofar term.Term, round affine.Linear) term.Term {
 		s := series.Substitution{Terms: r.Terms, KeepsRuns: !keepsAfter, Replace: func(x term.Term) (term.Term, bool) {
 			if y, ok := fixed[x]; ok && (!keepsAfter || !slices.Contains(r.after, x)) {
 				return y, true
-			} else if v := r.View(x); v.Op == term.Max && v.Args[0] != v.Args[1] && r.ScopeOf(x)&series.HasPlaceholder != 0 {
+			} else if v := r.View(x); v.Op == term.Max && !v.IsBlurred() && r.ScopeOf(x)&series.HasPlaceholder != 0 {
 				return 0, true // a maximum on the way
 			}
 			return 0, keepsAfter && r.View(x).Arity() == 0 && r.ScopeOf(x)&series.HasPlaceholder == 0 && !r.isScalar(x)

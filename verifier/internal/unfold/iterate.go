@@ -238,7 +238,7 @@ func (p *peeler) linear(x term.Term, t term.Type) (scale, rest term.Term, ok boo
 		r, b, isSecond := p.linear(v.Args[2], t)
 		return p.Select(t, v.Args[0], s, r), p.Select(t, v.Args[0], a, b), isFirst && isSecond
 	}
-	if v.Op == term.Max && v.Args[0] == v.Args[1] { // it is blurred
+	if v.IsBlurred() {
 		scale, rest, ok = p.linear(v.Args[0], t)
 		return scale, p.Blurred(t, rest), ok
 	}
@@ -277,7 +277,7 @@ func (p *peeler) combined(x term.Term, t term.Type) (op term.Operation, body ter
 	orderless := []term.Op{term.Max, term.Min, term.Mul, term.MaxS, term.MaxU, term.MinS, term.MinU, term.And, term.Or, term.Xor}
 	for hasBody := false; x != p.sofar; hasBody = true {
 		v := p.View(x)
-		if v.Op == term.Max && v.Args[0] == v.Args[1] {
+		if v.IsBlurred() {
 			v = p.View(v.Args[0])
 		}
 		if !slices.Contains(orderless, v.Op) || v.Type != t || hasBody && v.Op != op.Op || p.has(v.Args[0]) == p.has(v.Args[1]) {

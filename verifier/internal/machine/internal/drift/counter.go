@@ -41,7 +41,7 @@ func (x counter) read(low, high *alu.Register, lane int) reading {
 	}
 	upper, _ := high.DriftOf(1 << lane)
 	r.value, r.rawHigh, r.isSymbolic = r.value|high.At(lane)<<32, high.At(lane), r.isSymbolic || high.IsSymbolic(lane)
-	if d != nil && upper != nil && d.Whole != nil && d.Whole == upper.Whole && !d.IsOpaque && upper.IsOpaque {
+	if areHalves(d, upper) {
 		r.drift, r.isRegular = d.Whole, d.Whole.IsShift()
 	} else if d != nil || upper != nil {
 		r.drift, r.isRegular = new(alu.Drift), false // like no other

@@ -40,7 +40,7 @@ func (t *Tracker) loadLocal(value ir.Value, place memory.Target, size int64, lan
 	for lanes != 0 {
 		low, alike := words[0].DriftOf(lanes)
 		high, alike := words[1].DriftOf(alike)
-		if low != nil && high != nil && low.Whole != nil && low.Whole == high.Whole && !low.IsOpaque && high.IsOpaque {
+		if areHalves(low, high) {
 			to.SetDrift(alike, low.Whole)
 		} else {
 			t.Pin(low)
@@ -95,6 +95,11 @@ func halves(d *alu.Drift) (low, high *alu.Drift) {
 	all := [3]alu.Drift{*d, *d, *d}
 	all[0].Whole, all[1].Whole, all[1].IsOpaque = &all[2], &all[2], true
 	return &all[0], &all[1]
+}
+
+// areHalves reports whether two drifts are what one call of halves returned, in that order.
+func areHalves(low, high *alu.Drift) bool {
+	return low != nil && high != nil && low.Whole != nil && low.Whole == high.Whole && !low.IsOpaque && high.IsOpaque
 }
 
 // notePair remembers whether a word was last stored as the low half of 64 bits.
