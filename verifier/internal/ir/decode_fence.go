@@ -7,7 +7,6 @@ import (
 
 var _ = define(Hint, map[string]func(*decoder){"fence": decodeFence, "membar": decodeFence})
 
-// decodeFence takes any qualifier of an ordinary fence, since no analysis counts on one to order anything.
 func decodeFence(d *decoder) {
 	order := AcquireRelease
 	if d.in.Opcode == "membar" {
@@ -19,7 +18,11 @@ func decodeFence(d *decoder) {
 	case d.has("proxy"):
 		d.proxyFence()
 	default:
-		d.emit(&Fence{d.takeOrder(order), takeFrom(d, scopes, ClusterScope)})
+		fence := &Fence{d.takeOrder(order), takeFrom(d, scopes, ClusterScope)}
+		if len(d.modifiers) > 0 { // it is restricted to some memory, so nothing may count on it
+			fence.Order = Relaxed
+		}
+		d.emit(fence)
 	}
 	skip(d)
 }

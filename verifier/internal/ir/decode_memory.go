@@ -94,11 +94,15 @@ func (d *decoder) vector(o ptx.Operand) []ptx.Operand {
 	return elements(o)
 }
 
-// plainAccess is access for a load or a store. One that is relaxed is as strong as a volatile one, within its scope.
-func (d *decoder) plainAccess(o ptx.Operand, size int64) Access {
+// plainAccess is access for a load, which may acquire, or a store, which may release. One that is relaxed is as strong
+// as a volatile one, within its scope.
+func (d *decoder) plainAccess(o ptx.Operand, size int64, ordering string) Access {
 	at := d.access(d.takeSpace(), o, size)
-	if d.has("relaxed") {
+	switch d.take("relaxed", ordering) {
+	case "relaxed":
 		at.Order, at.Scope = Volatile, takeFrom(d, scopes, SystemScope)
+	case ordering:
+		at.Order, at.Scope = orders[ordering], takeFrom(d, scopes, SystemScope)
 	}
 	return at
 }
@@ -114,7 +118,7 @@ func (d *decoder) takeMemoryType() ptxType {
 func decodeLd(d *decoder) {
 	o := d.operands(2 + d.ignoreHints())
 	t := d.takeMemoryType()
-	at, isUniform := d.plainAccess(o[1], t.size()), d.in.Opcode == "ldu"
+	at, isUniform := d.plainAccess(o[1], t.size(), "acquire"), d.in.Opcode == "ldu"
 	to, finish := d.destinations(d.vector(o[0]), t, at.Base)
 	d.emit(&Load{at, to, isUniform || slices.Contains(d.in.Modifiers, "nc"), isUniform})
 	finish()
@@ -124,7 +128,10 @@ func decodeSt(d *decoder) {
 	isAsync := d.has("async")
 	o := d.operands(2 + term.Truth(isAsync) + d.ignoreHints())
 	t := d.takeMemoryType()
-	op := &Store{Access: d.plainAccess(o[0], t.size())}
+	op := &Store{Access: d.plainAccess(o[0], t.size(), "release")}
+	if isAsync && op.Order == Release {
+		d.refuse("with .release")
+	}
 	for _, element := range d.vector(o[1]) {
 		if element.Kind == ptx.IntegerOperand {
 			op.Values = append(op.Values, d.source(element, t.bits()))

@@ -5,7 +5,7 @@
 // is a Compute of one term.Operation, whatever its spelling, so a new pure instruction needs only
 // a decoder. The op_*.go files define the Ops, and the decode_*.go files have an entry for each opcode.
 //
-// It has no textures, sparse products or loads that acquire. Those become an Unsupported.
+// It has no textures or sparse products. Those become an Unsupported.
 package ir
 
 import (

@@ -43,7 +43,7 @@ func TestStatementsBecomeOps(t *testing.T) {
 		"shfl.sync.bfly.b32 a, a, 1, 31, -1;":      "Shuffle Move",
 		"cp.async.wait_all;":                       "CommitCopies AwaitCopies",
 		"add.wobbly.s32 a, a, b;":                  "Unsupported",
-		"@p ld.acquire.gpu.global.u32 a, [q];":     "Branch Unsupported",
+		"@p ld.release.gpu.global.u32 a, [q];":     "Branch Unsupported",
 		"prefetch.global.L2 [q]; nanosleep.u32 a;": "",
 	} {
 		var names []string

@@ -106,6 +106,9 @@ func (d *Detector) unordered(e *entry, thread int, needsOnlyProgress bool) uint3
 
 // Sync orders the past of some lanes of a warp before the future of all of them.
 func (d *Detector) Sync(warp int, lanes uint32) {
+	if d.OnSync != nil {
+		d.OnSync(warp, lanes)
+	}
 	c := &Clock{}
 	d.Arrive(c, warp, lanes)
 	d.Depart(c, warp, lanes)

@@ -71,6 +71,9 @@ type Detector struct {
 	// Agreement, if set, is told of unordered writes of one value.
 	Agreement func(value term.Term)
 
+	// OnSync, if set, is told of each Sync.
+	OnSync func(warp int, lanes uint32)
+
 	epoch   uint32
 	entries []entry
 	free    uint32

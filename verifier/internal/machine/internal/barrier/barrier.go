@@ -120,10 +120,23 @@ func (s *Set) Pass() (hasPassed bool) {
 				races.Depart(all, w.Index, alu.AllLanes)
 			}
 		}
+		s.meet(warps)
 		s.release(warps, point.Reduces)
 		hasPassed = true
 	}
 	return hasPassed
+}
+
+// meet tells a joint launch of the warps that pass a barrier.
+func (s *Set) meet(warps []*simt.Warp) {
+	if s.memory.Joint == nil {
+		return
+	}
+	lanes := make([]uint32, len(s.core.Warps))
+	for _, w := range warps {
+		lanes[w.Index] = alu.AllLanes
+	}
+	s.memory.Joint.Meet(lanes)
 }
 
 // release lets the warps go on, with the reduction of their predicates if there is one.
@@ -183,6 +196,7 @@ func (s *Set) CountIn(w *simt.Warp) bool {
 	races.Arrive(b.clock, w.Index, alu.AllLanes)
 	b.arrived += 32
 	if point.OnlyArrives {
+		s.memory.HasOnlyArrived = true
 		s.release([]*simt.Warp{w}, 0)
 	} else {
 		s.parked[w.Index], b.waiting = true, append(b.waiting, w)
@@ -191,6 +205,7 @@ func (s *Set) CountIn(w *simt.Warp) bool {
 		for _, waiter := range b.waiting {
 			races.Depart(b.clock, waiter.Index, alu.AllLanes)
 		}
+		s.meet(b.waiting)
 		s.release(b.waiting, point.Reduces)
 		*b = countedBarrier{previous: b.clock}
 	}

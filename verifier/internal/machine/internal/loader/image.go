@@ -104,7 +104,7 @@ func newFunction(code *ir.Function, sites []Site) *Function {
 	f.Constants = lists.Map(code.Constants, alu.Uniform)
 	for pc, in := range code.Code {
 		load, isLoad := in.Op.(*ir.Load)
-		block, mayYield := code.BlockOf[pc], isLoad && load.Order == ir.Volatile
+		block, mayYield := code.BlockOf[pc], isLoad && load.Order != ir.Weak
 		f.Steps[pc] = Step{
 			Op: in.Op, Statement: in.Statement, Site: sites[in.Statement.Index], Join: code.Join(block).First,
 			EndsRun: int(block.End) == pc+1 || in.Effects&(ir.Waits|ir.Calls) != 0 || mayYield,

@@ -6,7 +6,6 @@ import (
 	"warpproof/verifier/internal/ir"
 	"warpproof/verifier/internal/machine/internal/alu"
 	"warpproof/verifier/internal/machine/internal/fault"
-	"warpproof/verifier/internal/machine/internal/loader"
 	"warpproof/verifier/internal/race"
 	"warpproof/verifier/internal/term"
 )
@@ -20,12 +19,13 @@ func (w *Warp) Load(op *ir.Load) {
 		w.requireUniform(op.Base)
 	}
 	w.checkGlobal(&op.Access, op.IsReadOnly, len(op.To))
-	if op.Order != ir.Volatile {
+	if op.Order == ir.Weak || w.Joint != nil {
 		w.load(op)
 		return
 	}
 	address := w.Reg(op.Base).At(alu.FirstLane(w.Mask))
 	if op.Scope < ir.DeviceScope && w.mayLeaveBlock(&op.Access) {
+		w.launch.needsJoint()
 		w.Doubt("a relaxed load whose scope may leave out the threads that write there is not modelled")
 	}
 	w.load(op)
@@ -96,7 +96,7 @@ func (w *Warp) accessOf(r *reach, kind race.Kind, guard term.Term) race.Access {
 }
 
 func strength(a *ir.Access) uint8 {
-	if a.Order == ir.Volatile {
+	if a.Order != ir.Weak {
 		return uint8(a.Size)
 	}
 	return 0
@@ -122,6 +122,10 @@ func (w *Warp) gatherInput(source *term.Source, offset term.Term, size int64, va
 
 func (w *Warp) Store(op *ir.Store) {
 	w.checkGlobal(&op.Access, false, 0)
+	if op.Order != ir.Weak && op.Scope < ir.DeviceScope && w.Joint == nil && w.mayLeaveBlock(&op.Access) {
+		w.launch.needsJoint()
+		w.Doubt("a relaxed store whose scope may leave out the threads that read there is not modelled")
+	}
 	if address := w.Reg(op.Base); address.Symbolic&w.Mask == 0 {
 		first := generic(op.Space, address.At(alu.FirstLane(w.Mask))+uint64(op.Offset))
 		if isLocal(first) {
@@ -165,6 +169,8 @@ func (w *Warp) storeLane(r *reach, size int64, values []term.Term) {
 func (w *Warp) read(p *place, offset, size int64, access *race.Access) term.Term {
 	if p.local != 0 {
 		return w.ReadLocal(p.local-1, p.skew+offset, size, access.Thread%32)
+	} else if w.isJoint(p) {
+		return w.readJointly(p, offset, size, access)
 	}
 	w.touching = *p
 	shift := p.shift()
@@ -183,7 +189,7 @@ func (w *Warp) read(p *place, offset, size int64, access *race.Access) term.Term
 			value = fault.Stamp(w.Builder, value, access.Site, p.origin())
 		}
 		if access.Strong != 0 && access.Kind == race.Read && w.launch.polled[p.origin()] {
-			value = w.Binary(term.Xor, term.Type(8<<shift), value, loader.Arbitrary(access.Site)) // still unwritten if it was
+			value = w.Binary(term.Xor, term.Type(8<<shift), value, w.Unheeded()) // still unwritten if it was
 		}
 		return value
 	})
@@ -224,6 +230,11 @@ func (w *Warp) write(p *place, offset, size int64, value term.Term, access *race
 	}
 	w.touching = *p
 	shift := w.fit(p, size)
+	w.join(p)
+	if w.isJoint(p) {
+		w.writeJointly(p, offset, size, value, access)
+		return
+	}
 	width := uint(8) << shift
 	for i := range size >> shift {
 		unit, piece := offset>>shift+i, w.Slice(value, uint(size)*8, uint(i)*width, width)

@@ -10,73 +10,22 @@ import (
 	"warpproof/verifier/internal/term"
 )
 
-// These join the kinds of ir.Update: see readAsFloat.
-const (
-	ordersFloats = ir.Decrements + 1 + iota
-	ordersMagnitudes
-)
-
-// An atomicEffect is what an atomic does to the value that it finds.
-type atomicEffect struct {
-	term.Operation
-	kind ir.Update
-	x, y term.Term
-}
-
-func (e *atomicEffect) apply(b *term.Builder, old term.Term) term.Term {
-	t := e.Type
-	switch e.kind {
-	case ordersFloats, ordersMagnitudes:
-		return e.applyOrder(b, old)
-	case ir.Exchanges:
-		return e.x
-	case ir.ComparesAndSwaps:
-		return b.Select(t, b.Compare(term.Equal, t, old, e.x), e.y, old)
-	case ir.Increments:
-		return b.Select(t, b.Compare(term.LessU, t, old, e.x), b.Binary(term.Add, t, old, 1), 0)
-	case ir.Decrements:
-		wraps := b.Or(b.Compare(term.Equal, t, old, 0), b.Compare(term.LessU, t, e.x, old))
-		return b.Select(t, wraps, e.x, b.Binary(term.Sub, t, old, 1))
-	}
-	return b.Apply(e.Operation, old, e.x, 0)
-}
-
-// class returns a term that two atomics share only if they commute.
-func (e *atomicEffect) class(b *term.Builder) term.Term {
-	operation := term.Term(e.Op) | term.Term(e.Type)<<8 | term.Term(e.kind)<<16
-	switch {
-	case e.kind == ir.Applies || e.kind >= ordersFloats:
-		return operation
-	case e.kind == ir.ComparesAndSwaps || e.Type != term.B32:
-		return term.Arbitrary(0)
-	}
-	return b.Join(e.x, 32, operation, 32)
-}
-
 // Atomic executes atom and red.
 func (w *Warp) Atomic(op *ir.Atomic) {
 	w.checkGlobal(&op.Access, false, 0)
 	for lane := range alu.Each(w.Mask) {
 		var found term.Term
-		// A replay follows one schedule, in which block 0 runs first and a fence orders nothing.
-		replayed := w.followsAtomics() && !w.launch.IsFenced()
 		r := reachOf(&op.Access, lane, op.Size, verbs[race.Atomic])
-		if w.launch.IsFenced() && w.Lane(op.Base, lane).IsArbitrary() {
-			w.Refuse(simt.SignalsThroughMemory)
-		}
 		w.resolve(&r, func(p *place, pick term.Term) {
-			effect := atomicEffect{op.Operation, op.Update, w.Lane(op.X, lane), w.Lane(op.Y, lane)}
-			effect.x = w.AsChosen(lane, effect.Type, effect.x)
-			w.markOrder(&effect)
+			effect := w.EffectOf(op, lane)
 			w.readAsFloat(&effect, p, w.Guard(lane))
 			if !w.hold(p, lane, pick, &effect) {
 				found = w.Select(effect.Type.Bits(), pick, w.update(p, lane, pick, &effect), found)
 			}
-			replayed = replayed && (p.buffer == nil || w.BlockIndex == 0)
 		})
 		// What an atomic finds depends on the schedule.
-		if !replayed && !w.launch.IsSerial() {
-			found = loader.Arbitrary(w.Site())
+		if !w.launch.IsSerial() && !w.launch.heeded[w.Site()] {
+			found = w.Unheeded()
 		}
 		w.SetLane(op.Found, lane, found)
 	}
@@ -92,25 +41,27 @@ func (w *Warp) CheckAtomic(op *ir.CheckAtomic) {
 
 // markOrder notes that the bits of an atomic sum depend on the order of its threads, so that they
 // need not be those of any other sum of the same floats.
-func (w *Warp) markOrder(e *atomicEffect) {
+func (w *Warp) markOrder(e *Effect) {
 	if w.Mode == term.Rounded && e.Op == term.Add && e.Type.IsFloat() && !w.launch.IsSerial() {
 		where := uint64(w.BlockIndex)<<32 | uint64(w.heap.Image.Line(w.Site()))<<16 | uint64(w.launch.Serial) + 1
 		e.Manner, e.Aux = term.Inexact, uint16(term.Mix(where, 0x9e3779b97f4a7c15))|1
 	}
 }
 
-// followsAtomics reports whether a run takes atomics in the order in which it meets them. Only a
-// replay on the usual schedule does, so that another schedule shows no difference that they make.
+// followsAtomics reports whether a run takes atomics in the order in which it meets them. A replay on
+// another schedule does not unless it is asked to, so that it shows only what volatile accesses change.
 func (k *Block) followsAtomics() bool {
-	return k.Mode == term.Concrete && k.heap.Schedule == simt.Usual
+	return k.Mode == term.Concrete && k.heap.Schedule == simt.Usual || k.heap.Order.IsFixed
 }
 
-func (w *Warp) update(p *place, lane int, pick term.Term, effect *atomicEffect) term.Term {
+func (w *Warp) update(p *place, lane int, pick term.Term, effect *Effect) term.Term {
 	if p.local != 0 || w.launch.Host {
 		w.Refuse("an atomic on local memory, or in host code")
 	}
 	switch scope := w.Step.Op.(*ir.Atomic).Scope; {
+	case w.Joint != nil:
 	case scope == ir.BlockScope && p.buffer != nil && w.launch.Blocks()*int64(w.ranks) > 1:
+		w.launch.needsJoint()
 		w.Refuse("an atomic of block scope on global memory, in a grid of several blocks")
 	case scope == ir.ClusterScope && p.buffer != nil && w.launch.Blocks() > 1:
 		w.Refuse("an atomic of cluster scope on global memory, in a grid of several clusters")
@@ -121,12 +72,20 @@ func (w *Warp) update(p *place, lane int, pick term.Term, effect *atomicEffect) 
 }
 
 // updateBy is update by a transfer, unless that is nil.
-func (w *Warp) updateBy(by *race.Transfer, p *place, lane int, pick term.Term, effect *atomicEffect) term.Term {
+func (w *Warp) updateBy(by *race.Transfer, p *place, lane int, pick term.Term, effect *Effect) term.Term {
 	size := int64(effect.Type.Width() / 8)
 	w.fit(p, size)
 	access := race.Access{
 		Kind: race.Atomic, By: by, Thread: w.Thread(lane), Site: w.Site(),
-		Guard: w.And(w.Guard(lane), pick), Value: effect.class(w.Builder), Strong: uint8(size),
+		Guard: w.And(w.Guard(lane), pick), Value: effect.Class(w.Builder), Strong: uint8(size),
+	}
+	if w.Joint != nil {
+		w.prepareUpdate(p)
+	}
+	if w.isJoint(p) {
+		return w.updateJointly(p, size, *effect, &access)
+	} else if p.buffer != nil {
+		w.core.Heed(effect.x)
 	}
 	first := len(w.result.updates)
 	w.disorder = false
@@ -138,7 +97,7 @@ func (w *Warp) updateBy(by *race.Transfer, p *place, lane int, pick term.Term, e
 	if p.buffer != nil {
 		w.result.updates[first].effect = applied
 	}
-	w.write(p, p.offset, size, applied.apply(w.Builder, old), &access)
+	w.write(p, p.offset, size, applied.Apply(w.Builder, old), &access)
 	return old
 }
 

@@ -15,7 +15,7 @@ import (
 // the sign is known to fit, the atomic is read as the float's, and the two kinds commute.
 
 // readAsFloat rewrites an effect that orders a float by its bits.
-func (w *Warp) readAsFloat(e *atomicEffect, p *place, guard term.Term) {
+func (w *Warp) readAsFloat(e *Effect, p *place, guard term.Term) {
 	if w.Mode != term.Symbolic && w.Mode != term.Rounded || e.kind != ir.Applies || e.Type != term.B32 ||
 		e.Op < term.MinS || e.Op > term.MaxU {
 		return
@@ -48,9 +48,9 @@ func (w *Warp) readAsFloat(e *atomicEffect, p *place, guard term.Term) {
 	}
 }
 
-// applyOrder is apply for the effects of readAsFloat. Only bits that may be no number, or
+// applyOrder is Apply for the effects of readAsFloat. Only bits that may be no number, or
 // negative where an unsigned comparison would misplace them, are compared as integers.
-func (e *atomicEffect) applyOrder(b *term.Builder, old term.Term) term.Term {
+func (e *Effect) applyOrder(b *term.Builder, old term.Term) term.Term {
 	if isNumber(b, old) && (e.kind == ordersFloats || b.FlagsAs(old, term.F32)&term.MayBeNegative == 0) {
 		return b.Apply(e.Operation, old, e.x, 0)
 	}
@@ -109,12 +109,12 @@ type heldAtomic struct {
 	in     *loader.Step
 	lane   int
 	place  place
-	effect atomicEffect
+	effect Effect
 	guard  term.Term
 }
 
 // hold puts off an atomic until both arms have run, if nothing in its arm can tell.
-func (w *Warp) hold(p *place, lane int, pick term.Term, e *atomicEffect) bool {
+func (w *Warp) hold(p *place, lane int, pick term.Term, e *Effect) bool {
 	a := w.Arm
 	if e.kind != ordersFloats || a == nil || pick != term.True || a.Frame != w.Path.Frame || w.launch.IsSerial() {
 		return false

@@ -9,8 +9,8 @@ import (
 	"warpproof/verifier/internal/term"
 )
 
-// differ returns the condition under which two units hold different values.
-func (k *Block) differ(shift uint, x, y term.Term) term.Term {
+// Differ returns the condition under which two units hold different values.
+func (k *Block) Differ(shift uint, x, y term.Term) term.Term {
 	if x == y && !x.IsUntracked() {
 		k.takeAsEqual(x)
 		return term.False
@@ -19,16 +19,22 @@ func (k *Block) differ(shift uint, x, y term.Term) term.Term {
 		return k.Not(k.Compare(term.Equal, term.Type(8<<shift), x, y))
 	}
 	oneIsUnwritten := k.Binary(term.Xor, term.Pred, k.Unwritten(x), k.Unwritten(y))
-	return k.Or(oneIsUnwritten, k.differ(shift, k.Written(x), k.Written(y)))
+	return k.Or(oneIsUnwritten, k.Differ(shift, k.Written(x), k.Written(y)))
 }
 
 // conflict is told of two unordered accesses to k.touching within the block.
 func (k *Block) conflict(earlier, later race.Access) {
+	areStrong := later.Strong != 0 && later.Strong == earlier.Strong
+	if areStrong && k.Joint != nil && earlier.By == nil && later.By == nil {
+		cross(&k.touching)
+	}
 	if earlier.Kind == race.Atomic && later.Kind == race.Atomic {
 		k.disorder = k.disorder || later.By == nil || earlier.Value != later.Value || later.Value.IsUntracked()
 		return
 	}
-	areStrong := later.Strong != 0 && later.Strong == earlier.Strong
+	if areStrong && k.maySignal(&earlier, &later) {
+		k.launch.needsJoint()
+	}
 	if areStrong && isPoll(earlier.Kind, later.Kind) {
 		k.launch.notePolled(k.touching.origin())
 		return
@@ -37,7 +43,7 @@ func (k *Block) conflict(earlier, later race.Access) {
 	if !inFlight && !areStrong && k.heap.isSpeculation(k.touching.buffer, earlier.Kind, later.Kind) {
 		return
 	}
-	if !inFlight && k.launch.mayStartRetry(earlier.Kind, later.Kind) {
+	if !inFlight && k.launch.mayStartRetry(earlier.Kind, later.Kind) && k.Joint == nil {
 		k.core.Outcome.Doubt = cmp.Or(k.core.Outcome.Doubt, k.launch.undecidedRetry(later.Site))
 		return
 	}
@@ -49,7 +55,7 @@ func (k *Block) conflict(earlier, later race.Access) {
 			read, write = later, earlier
 		}
 		site := readSite{unitOf{b, k.touching.offset >> b.shift}, read.Site}
-		k.result.racingReads = append(k.result.racingReads, racingRead{site, threadID{uint32(k.core.BlockIndex), uint32(write.Thread)}})
+		k.result.racingReads = append(k.result.racingReads, racingRead{site, k.threadID(write.Thread)})
 		return
 	}
 	bothWrite := earlier.Kind == race.Write && later.Kind == race.Write
@@ -62,10 +68,13 @@ func (k *Block) conflict(earlier, later race.Access) {
 	if copies && (k.Mode == term.Rounded || k.Mode == term.Concrete) {
 		return
 	}
+	if k.Joint != nil && !inFlight && !copies && when != term.False && (len(k.launch.crossed) > 0 || k.launch.Swaps()) {
+		cross(&k.touching)
+	}
 	if bothWrite {
 		k.core.Use(earlier.Value)
 		k.core.Use(later.Value)
-		when = k.And(when, k.differ(k.touching.shift(), earlier.Value, later.Value))
+		when = k.And(when, k.Differ(k.touching.shift(), earlier.Value, later.Value))
 	}
 	standing := fault.Definite
 	switch {
@@ -140,6 +149,16 @@ func (k *Block) storesCopies() bool { return k.launch.Triton && k.touching.share
 //
 // A volatile read that meets an atomic gives an arbitrary value, as the atomic itself does. Any other
 // such pair is a Fault that is not Definite.
+
+// maySignal reports whether a volatile store that meets another strong access of its block is worth a joint launch. With
+// no fence and no constant, it is more likely part of a reduction that counts on lockstep.
+func (k *Block) maySignal(a, b *race.Access) bool {
+	if b.Kind == race.Write {
+		a, b = b, a
+	}
+	isFlag := a.Value.IsInline() && k.Mode != term.Concrete
+	return a.Kind == race.Write && b.Kind != race.Write && (k.launch.IsFenced() || isFlag || b.Kind == race.Atomic)
+}
 
 // isPoll reports whether two strong accesses are a read and an atomic.
 func isPoll(a, b race.Kind) bool { return min(a, b) == race.Read && max(a, b) == race.Atomic }

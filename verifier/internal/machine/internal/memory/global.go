@@ -63,7 +63,7 @@ type update struct {
 	value  term.Term // as in race.Access
 	varied bool      // the block wrote another value too
 	// An atomic's effect is listed with its first unit.
-	effect atomicEffect
+	effect Effect
 }
 
 type poisoner struct {
@@ -97,7 +97,9 @@ func (k *Block) skipsRecord(b *Buffer) bool {
 	if view.written || k.launch.watched[b.region] {
 		return false
 	}
-	if view.unwatched != k.blocksRun {
+	if k.Joint != nil {
+		k.launch.ledger.buffers[b.region].unwatched = true
+	} else if view.unwatched != k.blocksRun {
 		view.unwatched = k.blocksRun
 		k.result.unwatched = append(k.result.unwatched, b)
 	}
@@ -128,9 +130,9 @@ func (k *Block) page(b *Buffer, unit int64) *blockPage {
 	return p
 }
 
-// record checks an access within the block, and keeps it for the check between blocks.
-func (k *Block) record(p *blockPage, unit int64, access *race.Access) {
-	i, bit := unit&pageMask, uint32(1)<<(unit&pageMask)
+// detect checks an access within the block.
+func (k *Block) detect(p *blockPage, unit int64, access *race.Access) {
+	i := unit & pageMask
 	if access.By != nil {
 		k.Races.Carry(&p.cells[i], p.transferCell(unit), access, race.AsyncGlobal)
 	} else {
@@ -141,6 +143,12 @@ func (k *Block) record(p *blockPage, unit int64, access *race.Access) {
 			k.Races.Record(cell, access)
 		}
 	}
+}
+
+// record is detect, and keeps the access for the check between blocks.
+func (k *Block) record(p *blockPage, unit int64, access *race.Access) {
+	k.detect(p, unit, access)
+	i, bit := unit&pageMask, uint32(1)<<(unit&pageMask)
 	polls := access.Kind == race.Read && access.Strong == 1<<p.buffer.shift
 	switch guard := k.And(k.core.Assumed, access.Guard); {
 	case access.Kind == race.Read && p.certain[race.Read]&bit != 0, polls && p.polled&bit != 0:
@@ -178,11 +186,10 @@ func (w *Warp) readGlobal(b *Buffer, unit int64, access *race.Access) term.Term 
 		return b.unit(w.Builder, unit)
 	}
 	view := &w.views[b.region]
-	if access.Kind == race.Read && view.reads >= recordedReads && w.skipsRecord(b) {
+	if access.Kind == race.Read && (view.reads >= recordedReads || w.Joint != nil) && w.skipsRecord(b) {
 		return b.unit(w.Builder, unit)
 	}
-	if idle := &w.launch.idle; idle.owners != nil && access.Kind == race.Read &&
-		idle.has(b, unit, access.Site, threadID{uint32(w.BlockIndex), uint32(access.Thread)}) {
+	if w.isIdle(b, unit, access) {
 		return fault.UnsetRegister
 	}
 	view.reads++
@@ -211,6 +218,7 @@ func (w *Warp) setGlobal(b *Buffer, unit int64, value term.Term, access *race.Ac
 		panic(watch(b))
 	}
 	w.Use(value)
+	w.core.Heed(value)
 	view.written = true
 	p, bit := w.page(b, unit), uint32(1)<<(unit&pageMask)
 	if access.Kind == race.Write {

@@ -94,3 +94,17 @@ func (r *idleReads) learn(racingReads []racingRead) {
 		*r = idleReads{}
 	}
 }
+
+// isIdle reports whether a read is one that the running attempt poisons.
+func (k *Block) isIdle(b *Buffer, unit int64, access *race.Access) bool {
+	idle := &k.launch.idle
+	return idle.owners != nil && access.Kind == race.Read && idle.has(b, unit, access.Site, k.threadID(access.Thread))
+}
+
+// threadID leaves out the block in a joint launch, where several may own a unit in turn.
+func (k *Block) threadID(thread int) threadID {
+	if k.Joint != nil {
+		return threadID{0, uint32(thread)}
+	}
+	return threadID{uint32(k.core.BlockIndex), uint32(thread)}
+}

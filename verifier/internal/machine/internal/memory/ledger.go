@@ -180,13 +180,15 @@ func (g *ledger) check(k *Block, block int64, u *update) (disordered bool) {
 		case areStrong && isPoll(earlier, u.kind):
 			g.launch.notePolled(fault.FromGlobal + u.buffer.region)
 			continue
+		case areStrong && (earlier != race.Write || u.kind != race.Write) && g.launch.OnSignal != nil:
+			g.launch.needsJoint()
 		case g.launch.mayStartRetry(earlier, u.kind):
 			if doubt := g.launch.undecidedRetry(u.who.site()); doubt != nil {
 				panic(doubt)
 			}
 			continue
 		case earlier == race.Write && u.kind == race.Write && !u.varied:
-			when = k.Or(h.varied, k.And(when, k.differ(u.buffer.shift, h.values[kind], u.value)))
+			when = k.Or(h.varied, k.And(when, k.Differ(u.buffer.shift, h.values[kind], u.value)))
 		}
 		first := sum.who[kind][u.unit&pageMask]
 		standing := fault.Definite
@@ -244,7 +246,7 @@ func (g *ledger) add(k *Block, block int64, u *update) {
 		if earlier == term.False {
 			h.values[race.Write] = u.value
 		}
-		changes := k.And(k.And(earlier, u.guard), k.differ(b.shift, h.values[race.Write], u.value))
+		changes := k.And(k.And(earlier, u.guard), k.Differ(b.shift, h.values[race.Write], u.value))
 		h.varied = k.Or(k.Or(h.varied, term.Term(term.Truth(u.varied))), changes)
 		h.values[race.Write] = k.Select(width, u.guard, u.value, h.values[race.Write])
 		g.set(b, u.unit, k.Select(width, u.guard, u.value, current(u.unit)))
@@ -256,7 +258,7 @@ func (g *ledger) add(k *Block, block int64, u *update) {
 		if size := u.effect.Type.Width(); size != 0 {
 			old := gather(k.Builder, b.shift, u.unit<<b.shift, int64(size/8), current)
 			old = fault.Stamp(k.Builder, old, u.who.site(), fault.FromGlobal+b.region)
-			value := k.Select(u.effect.Type, u.guard, u.effect.apply(k.Builder, old), old)
+			value := k.Select(u.effect.Type, u.guard, u.effect.Apply(k.Builder, old), old)
 			for i := range size / width.Width() {
 				g.set(b, u.unit+int64(i), k.Slice(value, size, i*width.Width(), width.Width()))
 			}

@@ -48,6 +48,7 @@ type Launch struct {
 	heap             *Heap
 	ledger           ledger
 	racingReads      []racingRead
+	arrays           map[arrayKey]*Array // if it is joint
 }
 
 // Guesses are what a launch takes for granted, and corrects from one attempt to the next.
@@ -57,6 +58,7 @@ type Guesses struct {
 	watched       []bool       // the buffers whose reads must be recorded, because the launch writes them
 	polled        map[int]bool // by origin: see notePolled
 	idle          idleReads
+	jointGuesses
 }
 
 // A Trace is told of every access to global memory, one call at a time.
@@ -65,7 +67,7 @@ type Trace func(b *Buffer, offset, size int64, writes bool)
 // Guess returns the first guesses for a kernel. trace may be nil.
 func (h *Heap) Guess(kernel *ptx.Function, isTriton bool, trace Trace) *Guesses {
 	watched := slices.Repeat([]bool{trace != nil}, len(h.buffers))
-	return &Guesses{trace, h.sharedOffsets(kernel), watched, map[int]bool{}, idleReads{allowed: isTriton}}
+	return &Guesses{trace, h.sharedOffsets(kernel), watched, map[int]bool{}, idleReads{allowed: isTriton}, jointGuesses{}}
 }
 
 func (h *Heap) Begin(launch *simt.Launch, guesses *Guesses) *Launch {
@@ -132,9 +134,12 @@ type Block struct {
 	*term.Builder
 	Races race.Detector
 	Warps []*Warp
+	Joint Joint // or nil
 	// MayBeFenced is set once a signal that orders nothing by itself has been sent by a kernel that has fences.
 	MayBeFenced bool
-	OnWork      func(*Work) // or nil
+	// HasOnlyArrived is set once a warp has arrived at a barrier without waiting there.
+	HasOnlyArrived bool
+	OnWork         func(*Work) // or nil
 	// OnRace, if set, is told of each race that a barrier may remove, with its threads.
 	OnRace func(f *fault.Fault, threads [2]int, address uint64)
 
@@ -191,7 +196,7 @@ func (k *Block) Enlist(l *Launch, warps []*Warp) {
 
 // Start begins a run of a block, whose Accesses Finish returns.
 func (k *Block) Start(block int64) {
-	k.result, k.signalled = &Accesses{block: block}, false
+	k.result, k.signalled, k.HasOnlyArrived = &Accesses{block: block}, false, false
 	k.blocksRun++
 	k.Races.Begin(len(k.Warps)*32, k.launch.Effects&ir.Subsets != 0 || k.ranks > 1)
 	k.bulkCopies, k.acquiredMaps, k.MayBeFenced = k.bulkCopies[:0], nil, false

@@ -252,6 +252,7 @@ func (w *Warp) resolveTerm(r *reach, address, when term.Term, visit func(*place,
 		return
 	}
 	if address.IsUntracked() {
+		w.core.Heed(address)
 		w.Refuse("this address depends on %s", w.heap.Image.Cause(address))
 	}
 	base := w.Base(address)

@@ -51,6 +51,8 @@ func (w *Warp) startSweep(op *ir.Access, address *alu.Register, first uint64, to
 // isPlainlyReachable reports whether a place is in shared memory or a live buffer, and on the side that is running.
 func (w *Warp) isPlainlyReachable(p *place) bool {
 	switch b := p.buffer; {
+	case w.isJoint(p):
+		return false
 	case b == nil:
 		return p.shared != nil && p.shared.rank == w.Rank && !w.launch.Host
 	case w.launch.Host:
@@ -98,7 +100,7 @@ func (w *Warp) mayFetchInput(b *Buffer) bool {
 // loadOneInput is the whole of a load in which all lanes read one element of an untouched input, as a lone thread mostly does.
 func (w *Warp) loadOneInput(op *ir.Load) bool {
 	address := w.Reg(op.Base)
-	if address.Spread|address.Symbolic|w.Guarded != 0 || op.Space != ir.Global || len(op.To) != 1 || op.Order == ir.Volatile ||
+	if address.Spread|address.Symbolic|w.Guarded != 0 || op.Space != ir.Global || len(op.To) != 1 || op.Order != ir.Weak ||
 		w.launch.Host || w.Mode == term.Blind {
 		return false
 	}
@@ -203,7 +205,7 @@ func (w *Warp) storeSweep(op *ir.Store) {
 			offset, value := s.at(lane)+int64(i)*op.Size, w.Lane(src, lane)
 			w.touching.offset, access.Value = offset, value
 			switch unit := offset >> shift; {
-			case op.Size != 1<<shift:
+			case op.Size != 1<<shift || s.shared == nil && w.Joint != nil:
 				w.write(&s.place, offset, op.Size, value, &access)
 			case s.shared == nil:
 				w.setGlobal(s.buffer, unit, value, &access)

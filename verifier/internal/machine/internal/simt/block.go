@@ -26,6 +26,7 @@ type Block struct {
 	decisions map[term.Term]bool
 
 	root            *Frame
+	unheeded        map[loader.Site]bool // see Unheeded
 	seen            map[fault.Key]bool
 	steps, nextPoll int64                 // of the block
 	frames          int                   // made in this launch
@@ -50,6 +51,7 @@ func NewBlock(terms *term.Builder) *Block {
 // Enlist readies b for a launch, with as many warps as that needs.
 func (b *Block) Enlist(l *Launch, warps []*Warp) {
 	b.Launch, b.Warps, b.root, b.frames, b.seen = l, warps, new(l.Root), 0, map[fault.Key]bool{}
+	b.unheeded = map[loader.Site]bool{}
 	b.root.children = map[callSite]*Frame{}
 	for _, w := range warps {
 		w.numberThreads()
@@ -185,6 +187,12 @@ func (w *Warp) checkProgress() {
 	}
 }
 
+// ForgetFaults has the block record each fault again, however often it has had it.
+func (b *Block) ForgetFaults() {
+	clear(b.seen)
+	b.Outcome.Faults = nil
+}
+
 // WarpsOf returns those of one block of the cluster.
 func (b *Block) WarpsOf(rank int) []*Warp {
 	count := b.Launch.WarpsOfRank()
@@ -196,7 +204,8 @@ func (b *Block) Wake(on any) {
 	for _, w := range b.Warps {
 		for _, p := range w.Paths {
 			if p.State == Blocked && p.Awaits == on {
-				p.State, p.PC, b.IsWoken = Runnable, p.PC-1, true
+				p.Resume()
+				b.IsWoken = true
 			}
 		}
 	}

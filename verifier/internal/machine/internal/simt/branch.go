@@ -76,6 +76,7 @@ func (w *Warp) branchOnData(op *ir.Branch, taken uint32) uint32 {
 		}
 		holds, known := w.Settle(w.Guard(lane), cond)
 		if !known {
+			w.Heed(cond)
 			if cond.IsArbitrary() && w.checkOrderOfAtomics() {
 				w.drop(1 << lane)
 				continue

@@ -118,6 +118,7 @@ func (w *Warp) Known(v ir.Value, lane int, what string) uint64 {
 	}
 	bits, ok := w.Concrete(w.Landed(lane, term.Term(r.At(lane)), "uses a value as "+what))
 	if !ok {
+		w.Heed(term.Term(r.At(lane)))
 		w.Refuse("%s depends on data", what)
 	}
 	return bits

@@ -73,6 +73,7 @@ type Run struct {
 	Image       *loader.Image
 	Log         *fault.Log
 	Schedule    Schedule
+	Order       Order
 	Unoptimized bool
 	MaxSteps    int64 // of one block, or 0 for no limit
 }
@@ -98,6 +99,8 @@ type Launch struct {
 
 	// OnPoison, if set, is the error that ends the attempt when an unwritten value matters.
 	OnPoison error
+	// OnSignal, if set, is told of a Site whose read of a signal has turned out to matter. It need not return.
+	OnSignal func(loader.Site)
 	Faults   []fault.Fault // of the blocks that are committed
 	Stopped  atomic.Bool
 }

@@ -15,6 +15,15 @@ const (
 
 var OtherSchedules = [...]Schedule{LowLanesFirst, HighLanesFirst, InStep}
 
+// An Order is what a Schedule leaves open for blocks that signal each other.
+type Order struct {
+	// IsFixed asks for a run that speaks only for this order. Any other speaks for all, or has no verdict.
+	IsFixed     bool
+	IsBackwards bool  // the last block starts first
+	Rotation    int64 // so many of the first blocks start after the others
+	IsStale     bool  // a volatile load sees the oldest value that it may, the first time
+}
+
 // Turn returns which of so many warps or blocks runs at a rank.
 func (s Schedule) Turn(rank, count int64) int64 {
 	if s == LowLanesFirst {
@@ -68,6 +77,9 @@ func (w *Warp) Poll(address uint64) {
 		w.vigil = vigil{step: w.Step, address: address}
 	}
 	w.vigil.loads++
+	if w.vigil.loads == loadsBetweenYields && w.Launch.OnSignal != nil {
+		w.Launch.OnSignal(0)
+	}
 	if w.vigil.loads == maxVigil {
 		w.Refuse("a thread seems to wait for another through a volatile variable, and that is not modelled. " +
 			"Use a barrier, or split the work into two launches")

@@ -1,6 +1,8 @@
 package simt
 
 import (
+	"slices"
+
 	"warpproof/verifier/internal/ir"
 	"warpproof/verifier/internal/machine/internal/alu"
 	"warpproof/verifier/internal/term"
@@ -53,22 +55,41 @@ func (w *Warp) TakeInventory(all *Inventory, isRunning bool) bool {
 		for j := p.join; j != nil; j = j.parent {
 			all.Places = append(all.Places, Place{w.Index, j.Frame, j.PC, j.lanes, 0, true})
 		}
-		for f := p.Frame; f != nil; f, pc = f.Parent, f.returnTo {
-			for r := range f.Function.LiveAt(pc).All() {
-				if int(r) >= len(f.Function.Widths) {
-					return false
-				}
-				all.Words = append(all.Words, Word{&w.stack[f.Depth][r], p.Mask, w.Live, f.Function.Widths[r].Bits(), LocalName{}})
-			}
-			for i, size := range [...]int64{f.Function.LocalBytes, f.Function.ParameterBytes} {
-				for word := range int(size+3) / 4 {
-					array := 2*f.Depth + i
-					all.Words = append(all.Words, Word{&w.Locals[array][word], p.Mask, w.Live, term.B32, LocalName{f, array, word}})
-				}
-			}
+		known := len(all.Words)
+		all.Words = w.appendWords(all.Words, p, pc)
+		if slices.ContainsFunc(all.Words[known:], func(word Word) bool { return word.Width == 0 }) {
+			return false
 		}
 	}
 	return true
+}
+
+// AppendWords adds all that a path which is not running may still use.
+func (w *Warp) AppendWords(words []Word, p *Path) []Word {
+	if p.State >= AtCollective {
+		return w.appendWords(words, p, p.PC-1)
+	}
+	return w.appendWords(words, p, p.PC)
+}
+
+// appendWords gives a temporary register the Width 0.
+func (w *Warp) appendWords(words []Word, p *Path, pc int32) []Word {
+	for f := p.Frame; f != nil; f, pc = f.Parent, f.returnTo {
+		for r := range f.Function.LiveAt(pc).All() {
+			word := Word{Register: &w.stack[f.Depth][r], Lanes: p.Mask, Live: w.Live}
+			if int(r) < len(f.Function.Widths) {
+				word.Width = f.Function.Widths[r].Bits()
+			}
+			words = append(words, word)
+		}
+		for i, size := range [...]int64{f.Function.LocalBytes, f.Function.ParameterBytes} {
+			for word := range int(size+3) / 4 {
+				array := 2*f.Depth + i
+				words = append(words, Word{&w.Locals[array][word], p.Mask, w.Live, term.B32, LocalName{f, array, word}})
+			}
+		}
+	}
+	return words
 }
 
 // Set gives one lane a value, as a register holds it.
