@@ -25,7 +25,7 @@ type Properties struct {
 	Multiprocessors int64 `json:"multiprocessors"`
 	Threads         int64 `json:"threads"`
 	Blocks          int64 `json:"-"`
-	// Occupancy bounds the blocks of a kernel, whose registers are not known.
+	// Occupancy bounds what a program is told of the blocks of a kernel, for which another compiler may need more registers.
 	Occupancy  int64 `json:"-"`
 	CacheBytes int64 `json:"cache_bytes"`
 }

@@ -131,7 +131,7 @@ type EventKind string
 
 const (
 	Operation EventKind = "op"       // Name, Args, and Outs unless it works in place
-	Launch    EventKind = "launch"   // Index into Kernels, Grid, Cluster, Threads, Shared, Args, Types
+	Launch    EventKind = "launch"   // Index into Kernels, Grid, Cluster, Threads, Shared, Args, Types, IsCooperative
 	Call      EventKind = "call"     // Index into Extensions, Name, Args, and Results if they are known
 	Item      EventKind = "item"     // Python went on as if the elements of Args[0] were Bits
 	Branch    EventKind = "branch"   // Python went on as if the element Args[0] were one of Bits, or none if IsExcluded
@@ -165,6 +165,7 @@ type Event struct {
 	Grid, Cluster   [3]int64 // in blocks; zeros for no clusters
 	Threads, Shared int64
 	Types           []shapes.Type // of the parameters; empty for a pointer
+	IsCooperative   bool          `json:"is_cooperative"`
 
 	IsCertain  bool `json:"is_certain"` // Client.Possible left a Branch no other way, so it is no fork
 	IsExcluded bool `json:"is_excluded"`

@@ -232,6 +232,7 @@ def _record(compiled: _Compiled, signature: dict[str, Any], bound: Any, grid: An
         cluster=[metadata.num_ctas, 1, 1] if metadata.num_ctas > 1 else [0, 0, 0],
         threads=32 * metadata.num_warps,
         shared=metadata.shared,
+        is_cooperative=bool(getattr(metadata, "launch_cooperative_grid", False)),
         args=[argument.describe() for argument in passed],
         types=[argument.parameter_type() for argument in passed],
     )

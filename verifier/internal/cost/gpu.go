@@ -1,5 +1,7 @@
 package cost
 
+import "warpproof/verifier/internal/limits"
+
 // A GPU is the figures that the model needs. docs/cost.md gives their sources.
 type GPU struct {
 	Name string
@@ -49,37 +51,9 @@ func GPUFor(capability int) string {
 	return "a100"
 }
 
-// schedulers is the count in an SM. Each has a quarter of its registers.
-const schedulers = 4
+// maxWarps is what an SM of each GPU holds.
+const maxWarps = 64
 
-// What an SM of each GPU holds, and the units in which it hands that out.
-const (
-	maxWarps       = 64
-	maxBlocks      = 32
-	registers      = 64 << 10
-	registerGrain  = 256     // for each warp
-	sharedGrain    = 128     // bytes
-	reservedShared = 1 << 10 // for each block
-)
-
-// residentBlocks returns how many blocks an SM holds at once, and what keeps it from holding all the
-// warps that it can. threadRegisters is 0 if they are not known.
-func (g *GPU) residentBlocks(threads, sharedBytes, threadRegisters int64) (blocks int64, limit string) {
-	warps := ceilDiv(threads, 32)
-	blocks = min(maxBlocks, maxWarps/warps)
-	if blocks*warps < maxWarps {
-		limit = "block size"
-	}
-	if fitting := g.SharedBytes / roundUp(sharedBytes+reservedShared, sharedGrain); fitting < blocks {
-		blocks, limit = fitting, "shared memory"
-	}
-	if threadRegisters > 0 {
-		ofScheduler := registers / schedulers / roundUp(32*threadRegisters, registerGrain)
-		if fitting := ofScheduler * schedulers / warps; fitting < blocks {
-			blocks, limit = fitting, "registers"
-		}
-	}
-	return blocks, limit
+func (g *GPU) multiprocessor() limits.Multiprocessor {
+	return limits.Multiprocessor{Warps: maxWarps, Blocks: 32, SharedBytes: g.SharedBytes}
 }
-
-func roundUp(n, multiple int64) int64 { return ceilDiv(n, multiple) * multiple }

@@ -3,6 +3,8 @@ package cost
 import (
 	"cmp"
 	"slices"
+
+	"warpproof/verifier/internal/limits"
 )
 
 // The resources that can limit a launch.
@@ -37,7 +39,7 @@ type demand struct {
 func (g *GPU) demands(c *[metrics]int64) []demand {
 	of := func(m Metric) float64 { return float64(c[m]) }
 	return []demand{
-		{Issue, of(Issues) / schedulers},
+		{Issue, of(Issues) / limits.Schedulers},
 		{Arithmetic, max(of(SinglePipe)/g.SingleLanes, of(DoublePipe)/g.DoubleLanes)},
 		{Tensor, of(TensorPipe) / g.TensorFlops},
 		// L1 and shared memory are one unit. It looks up a line or moves 128 bytes in a cycle.
@@ -52,7 +54,7 @@ func busiest(demands []demand) demand {
 // Predict models a launch that ran at least one block. threadRegisters is 0 if they are not known.
 func (g *GPU) Predict(l *Launch, threadRegisters int64) Prediction {
 	p := Prediction{Work: l.High[Issues], SMsUsed: min(l.Blocks, g.SMs), PeakFlops: 2 * g.SingleLanes}
-	resident, scarce := g.residentBlocks(l.Threads, l.SharedBytes, threadRegisters)
+	resident, scarce := g.multiprocessor().ResidentBlocks(l.Threads, l.SharedBytes, threadRegisters)
 	resident = max(resident, 1) // a block may have been built for a larger GPU
 	p.Occupancy, p.OccupancyLimit = float64(resident*ceilDiv(l.Threads, 32))/maxWarps, scarce
 

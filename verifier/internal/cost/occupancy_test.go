@@ -54,7 +54,7 @@ func TestOccupancyIsNVIDIAs(t *testing.T) {
 			if _, err := fmt.Sscan(line, &threads, &bytes, &threadRegisters, &want); err != nil {
 				t.Fatal(err)
 			}
-			if got, _ := gpu.residentBlocks(threads, bytes, threadRegisters); got != want {
+			if got, _ := gpu.multiprocessor().ResidentBlocks(threads, bytes, threadRegisters); got != want {
 				t.Errorf("%s holds %d blocks of %d threads, %d bytes and %d registers, not %d",
 					name, want, threads, bytes, threadRegisters, got)
 			}

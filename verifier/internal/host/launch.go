@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"fmt"
+	"math"
 	"slices"
 
 	"warpproof/internal/finding"
@@ -71,7 +72,7 @@ var _ = queries.add(table{
 	"__wp_gpu_bus":        func(r request) { r.Return(r.product().BusBits) },
 	"__wp_kernel_cluster": request.clusterSize,
 	"__wp_kernel_threads": request.largestBlock,
-	"__wp_kernel_shared":  func(r request) { r.Return(r.device.Image.SharedLayout(r.kernel()).Size) },
+	"__wp_occupancy":      request.occupancy,
 })
 
 func (r request) product() gpu.Product { return gpu.ProductOf(r.device.Image.Module.Target) }
@@ -94,7 +95,18 @@ func (r request) clusterSize() {
 func (r request) property() {
 	p := r.device.GPU.Properties(r.device.Image.Module.Target)
 	r.device.AskedAboutGPU = true
-	r.Return([]int64{p.Multiprocessors, p.Threads, p.Blocks, p.Occupancy, p.CacheBytes}[r.Int(0)])
+	r.Return([]int64{p.Multiprocessors, p.Threads, p.Blocks, p.CacheBytes}[r.Int(0)])
+}
+
+// occupancy answers with how many blocks of a kernel, of so many threads and dynamic bytes, a multiprocessor holds.
+func (r request) occupancy() {
+	threads, bytes := r.Int(1), r.Int(2)
+	if threads < 1 || bytes < 0 {
+		r.Unsupported("the occupancy of a block of %d threads and %d bytes is not modelled", threads, bytes)
+	}
+	r.device.AskedAboutGPU = true
+	_, blocks := r.device.Occupancy(r.kernel(), threads, min(bytes, math.MaxInt32))
+	r.Return(min(blocks, r.device.GPU.Properties(r.device.Image.Module.Target).Occupancy))
 }
 
 // launches reports whether f can reach a launch, or cuBLAS, which makes its own.
@@ -185,7 +197,7 @@ func (r request) end() {
 
 func (r request) launchWithPointers() {
 	l := r.configuration()
-	l.Cluster = r.Dim3(6)
+	l.Cluster, l.IsCooperative = r.Dim3(6), r.Int(7) != 0
 	for i, param := range l.Kernel.Params {
 		l.Args = append(l.Args, r.kernelArgument(r.knownWord(r.Int(4), int64(i)), param.Size))
 	}

@@ -224,12 +224,18 @@ var (
 		"%laneid": Lane, "%lanemask_eq": OwnLane, "%lanemask_lt": LanesBelow, "%lanemask_le": LanesUpTo,
 		"%lanemask_gt": LanesAbove, "%lanemask_ge": LanesFrom,
 		"%cluster_nctaid": ClusterSize, "%cluster_ctaid": BlockInCluster, "%clusterid": ClusterIndex, "%nclusterid": Clusters,
+		"%envreg1": WorkspaceHigh, "%envreg2": WorkspaceLow,
 	}
 	unpredictable = []string{
-		"%clock", "%clock64", "%globaltimer", "%warpid", "%smid", "%nsmid", "%gridid", "%envreg1", "%envreg2",
+		"%clock", "%clock64", "%globaltimer", "%warpid", "%smid", "%nsmid", "%gridid",
 		"%reserved_smem_offset_0", "%reserved_smem_offset_1",
 	}
 )
+
+// IsWorkspaceRegister reports whether an operand is WorkspaceHigh or WorkspaceLow.
+func IsWorkspaceRegister(o ptx.Operand) bool {
+	return o.Kind == ptx.SpecialOperand && (specials[o.Name] == WorkspaceHigh || specials[o.Name] == WorkspaceLow)
+}
 
 // special returns the 32-bit value of a special register.
 func (d *decoder) special(name string) Value {

@@ -97,6 +97,8 @@ const (
 	ClusterIndex
 	Clusters
 	DynamicSharedBytes
+	WorkspaceHigh // the halves of the address of what the driver gives a cooperative launch, or zeros
+	WorkspaceLow
 	Lane
 	OwnLane // this and the rest are masks
 	LanesBelow

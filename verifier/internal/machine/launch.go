@@ -39,6 +39,9 @@ type Launch struct {
 	SharedOptIn int64
 	// ClusterOptIn is set if host code asked to be allowed more blocks in a cluster than is portable.
 	ClusterOptIn bool
+	// IsCooperative is set if the driver promises that all blocks run at once: see cooperative.go.
+	IsCooperative bool
+	workspace     uint64
 
 	Site Site // of the host code
 	// Triton marks a kernel from that compiler, in which a read that is never used does not race.
@@ -75,6 +78,9 @@ func (d *Device) Launch(config Launch) error {
 	if warps := (config.Threads() + 31) / 32 * config.Ranks(); warps > simt.MaxWarps {
 		return &Unsupported{Site: config.Site, What: fmt.Sprintf("a cluster of more than %d warps is not modelled", simt.MaxWarps)}
 	}
+	if starts, err := d.prepareCooperative(&config); !starts {
+		return err
+	}
 	d.Skipped = d.Skipped || countOf(d.ChosenBlocks(config)) < config.Units(false).Len()
 	if d.delegate != nil {
 		return d.withRegisters(config, func() error { return d.delegate.Launch(config) })
@@ -88,7 +94,7 @@ func (d *Device) describe(config Launch, base Site) *simt.Launch {
 		Run: d.Run, Shape: simt.Shape{Kernel: config.Kernel.SourceName, Grid: config.Clusters(), Block: config.Block,
 			Cluster: config.ClusterSize()},
 		Root: simt.Frame{Function: d.Image.Load(config.Kernel), Caller: config.Site, Base: base},
-		Args: config.Args, SharedBytes: config.SharedBytes, Triton: config.Triton, Serial: d.Launches,
+		Args: config.Args, SharedBytes: config.SharedBytes, Triton: config.Triton, Serial: d.Launches, Workspace: config.workspace,
 	}
 }
 

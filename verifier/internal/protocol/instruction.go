@@ -115,6 +115,10 @@ func (o operation) special(op *ir.ReadSpecial) *poly.Int {
 		return l.grid[op.Axis]
 	case ir.DynamicSharedBytes:
 		return l.shared
+	case ir.WorkspaceHigh, ir.WorkspaceLow:
+		if !o.frame.Source.IsUnoptimized() { // that build also reads them in a this_grid() that only counts threads
+			refuse("a cooperative launch is not modelled for all sizes")
+		}
 	case ir.Lane:
 		_, lane := l.warpAndLane()
 		return lane

@@ -230,7 +230,7 @@ func (p *player) launch(e *tracer.Event, tell use) {
 	p.kernels++
 	must(p.Launch(machine.Launch{
 		Kernel: kernel, Grid: e.Grid, Cluster: e.Cluster, Block: [3]int64{e.Threads, 1, 1}, SharedBytes: e.Shared, Args: args,
-		SharedOptIn: -1, Site: p.site(e), Triton: true, Trace: tell,
+		SharedOptIn: -1, Site: p.site(e), Triton: true, Trace: tell, IsCooperative: e.IsCooperative,
 	}))
 }
 

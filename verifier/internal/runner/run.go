@@ -142,9 +142,11 @@ func (r *Run) perform(step shapes.Step) {
 	default:
 		r.kernels++
 		kernel := r.Build.Callee(step)
+		isCooperative, err := r.UsesWorkspace(kernel) // %launch has no way to say so
+		must(err)
 		must(r.Launch(machine.Launch{
 			Kernel: kernel, Grid: step.Grid, Block: step.Block, SharedBytes: step.SharedBytes, Args: r.arguments(step, kernel),
-			SharedOptIn: -1, Triton: r.Build.Image.Module.Triton,
+			SharedOptIn: -1, Triton: r.Build.Image.Module.Triton, IsCooperative: isCooperative,
 		}))
 	}
 }

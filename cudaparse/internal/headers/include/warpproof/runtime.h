@@ -15,7 +15,8 @@ void __wp_wait(const void* waiter, const void* awaited);
 void __wp_record(cudaEvent_t event, cudaStream_t stream);
 void __wp_enqueue(cudaStream_t stream, void* allocation);
 void __wp_destroy(const void* timeline);
-cudaError_t __wp_launch(const void* kernel, dim3 grid, dim3 block, size_t bytes, void** arguments, cudaStream_t stream, dim3 cluster);
+cudaError_t __wp_launch(const void* kernel, dim3 grid, dim3 block, size_t bytes, void** arguments, cudaStream_t stream, dim3 cluster,
+                        int cooperative);
 cudaError_t __wp_last_error(int clear);
 cudaError_t __wp_opt_in(const void* kernel, int bytes);
 void __wp_allow_large_clusters(const void* kernel, int allowed);
@@ -27,11 +28,10 @@ int __wp_gpu_bus();
 void __wp_gpu_name(char* to, size_t bytes);
 int __wp_kernel_cluster(const void* kernel);
 int __wp_kernel_threads(const void* kernel);
-int __wp_kernel_shared(const void* kernel);
+int __wp_occupancy(const void* kernel, long long threads, size_t bytes);
 
 // These compile, and give no verdict if they run.
-cudaError_t cudaLaunchCooperativeKernel(...), cudaOccupancyMaxPotentialClusterSize(...),
-    cudaMemcpy3D(...),
+cudaError_t cudaOccupancyMaxPotentialClusterSize(...), cudaMemcpy3D(...),
     cudaMalloc3D(...), cudaMallocArray(...), cudaFreeArray(...), cudaMemcpyToArray(...), cudaMemcpy2DToArray(...),
     cudaCreateTextureObject(...), cudaDestroyTextureObject(...), cudaHostRegister(...), cudaHostUnregister(...),
     cudaMemGetInfo(...), cudaMemcpyPeer(...), cudaStreamBeginCapture(...), cudaStreamEndCapture(...),
@@ -149,7 +149,7 @@ __WP_CALL(cudaGetDevice(int* device), *device = 0)
 __WP_CALL(cudaGetDeviceCount(int* count), *count = 1)
 
 // These differ between the GPUs of one target, so a program that reads one runs on several.
-enum { __wp_multiprocessors, __wp_resident_threads, __wp_resident_blocks, __wp_occupancy, __wp_cache_bytes };
+enum { __wp_multiprocessors, __wp_resident_threads, __wp_resident_blocks, __wp_cache_bytes };
 
 // The rest are those of the target's usual GPU.
 #define __WP_PROPERTIES(X)                                                    \
@@ -203,12 +203,18 @@ inline cudaError_t cudaDeviceGetAttribute(int* to, cudaDeviceAttr wanted, int de
 
 template <class _F>
 inline cudaError_t cudaLaunchKernel(_F* kernel, dim3 grid, dim3 block, void** arguments, size_t bytes = 0, cudaStream_t on = 0) {
-  return __wp_launch((const void*)kernel, grid, block, bytes, arguments, on, dim3(0, 0, 0));
+  return __wp_launch((const void*)kernel, grid, block, bytes, arguments, on, dim3(0, 0, 0), false);
+}
+
+template <class _F>
+inline cudaError_t cudaLaunchCooperativeKernel(_F* kernel, dim3 grid, dim3 block, void** arguments, size_t bytes = 0, cudaStream_t on = 0) {
+  return __wp_launch((const void*)kernel, grid, block, bytes, arguments, on, dim3(0, 0, 0), true);
 }
 
 template <class _Config> inline cudaError_t cudaLaunchKernelExC(const _Config* config, const void* kernel, void** arguments) {
   using _ID = decltype(config->attrs->id);
   dim3 cluster(0, 0, 0);
+  bool cooperative = false;
   for (unsigned i = 0; i < config->numAttrs; i++) {
     const auto& value = config->attrs[i].val;
     switch (config->attrs[i].id) {
@@ -221,7 +227,7 @@ template <class _Config> inline cudaError_t cudaLaunchKernelExC(const _Config* c
           __wp_unsupported("cudaLaunchKernelEx asks for programmatic dependent launch, which is not modelled");
         break;
       case _ID::cudaLaunchAttributeCooperative:
-        if (value.cooperative) __wp_unsupported("a cooperative launch is not modelled");
+        cooperative = value.cooperative;
         break;
       // These change no value.
       case _ID::cudaLaunchAttributeIgnore:
@@ -233,7 +239,7 @@ template <class _Config> inline cudaError_t cudaLaunchKernelExC(const _Config* c
         __wp_unsupported("an attribute of this cudaLaunchKernelEx is not modelled");
     }
   }
-  return __wp_launch(kernel, config->gridDim, config->blockDim, config->dynamicSmemBytes, arguments, config->stream, cluster);
+  return __wp_launch(kernel, config->gridDim, config->blockDim, config->dynamicSmemBytes, arguments, config->stream, cluster, cooperative);
 }
 
 template <class _Config, class... _P, class... _A>
@@ -254,9 +260,7 @@ template <class _F> inline cudaError_t cudaFuncSetAttribute(_F* kernel, cudaFunc
 
 template <class _F>
 inline cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, _F* kernel, int threads, size_t bytes) {
-  const int by_threads = __wp_gpu_property(__wp_resident_threads) / 32 / ((threads + 31) / 32);
-  const int by_memory = (__wp_shared_limit() + 1024) / (bytes + __wp_kernel_shared((const void*)kernel) + 1024);
-  return *blocks = min(__wp_gpu_property(__wp_occupancy), min(by_threads, by_memory)), cudaSuccess;
+  return *blocks = __wp_occupancy((const void*)kernel, threads, bytes), cudaSuccess;
 }
 
 template <class _F>

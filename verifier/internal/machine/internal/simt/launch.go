@@ -90,6 +90,7 @@ type Launch struct {
 	Root        Frame
 	Args        []Argument
 	SharedBytes int64
+	Workspace   uint64    // its address, or 0 unless the launch is cooperative
 	Effects     ir.Effect // of the kernel and of all that it can call
 	Triton      bool
 	Chosen      map[int64]*Threads // by block, for those of which only some threads run

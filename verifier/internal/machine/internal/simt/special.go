@@ -50,6 +50,10 @@ func (w *Warp) ReadSpecial(op *ir.ReadSpecial) {
 		uniform = w.Launch.Grid[op.Axis]
 	case ir.DynamicSharedBytes:
 		uniform = w.Launch.SharedBytes
+	case ir.WorkspaceHigh:
+		uniform = int64(w.Launch.Workspace >> 32)
+	case ir.WorkspaceLow:
+		uniform = int64(uint32(w.Launch.Workspace))
 	default:
 		w.Generate(op.To, ofLane[op.Register])
 		return
