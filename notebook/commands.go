@@ -156,7 +156,8 @@ unsafe comes with the lines and threads at fault. unknown says what to try.`,
 		{
 			name: "%witness", operands: "[save FILE.npz]", run: (*session).showWitness,
 			summary: "Show the last counterexample, or save it for NumPy.",
-			details: `The file has each input under its own name, and what program P left in tensor y as "P.y".` + "\n" + outdated,
+			details: `The file has each input under its own name, and what program P left in tensor y as "P.y".` + "\n" +
+				`If the order of blocks matters, that of P's second launch is "P.launch-2.blocks".` + "\n" + outdated,
 			suggest: suggestWitness,
 		},
 		{

@@ -60,10 +60,10 @@ func (s *session) saveWitness(c *call) (*output, error) {
 }
 
 func wasKept(t verifier.Tensor) bool {
-	return t.Data != nil || t.Offsets != nil || slices.Contains(t.Dims, 0)
+	return t.Data != nil || t.Integers != nil || t.Offsets != nil || slices.Contains(t.Dims, 0)
 }
 
-// witnessTensors lists the inputs, then the outputs under names such as "opt.y".
+// witnessTensors lists the inputs, then the outputs under names such as "opt.y", and then the orders of blocks.
 func witnessTensors(r *verifier.Report) []verifier.Tensor {
 	tensors := slices.Clone(r.Witness.Inputs)
 	for side, program := range slices.Compact(slices.Clone(r.Programs)) {
@@ -72,5 +72,32 @@ func witnessTensors(r *verifier.Report) []verifier.Tensor {
 			tensors = append(tensors, t)
 		}
 	}
+	taken := map[string]bool{}
+	for _, o := range r.Witness.Orders {
+		name := fmt.Sprintf("%s.launch-%d", o.Program, o.Launch) // no result has a hyphen in its name
+		for taken[name] {                                        // a program was compared with itself
+			name += "-again"
+		}
+		taken[name] = true
+		tensors = append(tensors, orderTensors(name, o)...)
+	}
+	return tensors
+}
+
+// orderTensors has the blocks, their count, and each flag that is set.
+func orderTensors(name string, o verifier.Order) []verifier.Tensor {
+	blocks := verifier.Tensor{Name: name + ".blocks", Type: "i32", Dims: []int64{int64(len(o.Blocks)), 3}}
+	for _, b := range o.Blocks {
+		blocks.Integers = append(blocks.Integers, int64(b[0]), int64(b[1]), int64(b[2]))
+	}
+	tensors := []verifier.Tensor{blocks, {Name: name + ".count", Type: "i64", Integers: []int64{o.Count}}}
+	addFlag := func(flag string, isSet bool) {
+		if isSet {
+			tensors = append(tensors, verifier.Tensor{Name: name + "." + flag, Type: "bool", Integers: []int64{1}})
+		}
+	}
+	addFlag("interleaved", o.Interleaved)
+	addFlag("reversed_threads", o.ReversedThreads)
+	addFlag("stale", o.Stale)
 	return tensors
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"warpproof/internal/toolchain"
+	"warpproof/verifier"
 )
 
 func TestSavedWitnessLoadsInNumPy(t *testing.T) {
@@ -17,21 +18,26 @@ __global__ void k(float* y) { y[threadIdx.x] = 0; }
 %%cuda opt
 __global__ void k(float* y) { y[threadIdx.x] = threadIdx.x == 4; }
 %launch opt k<<<1, 6>>>(y)
-%equiv ref opt --optimized-only
-%witness save w.npz`)
+%equiv ref opt --optimized-only`)
+	order := verifier.Order{Program: "opt", Kernel: "k", Launch: 2, Blocks: [][3]int{{1, 2, 0}, {0, 0, 3}}, Count: 2, Stale: true}
+	s.witness.report.Witness.Orders = []verifier.Order{order}
+	mustRun(t, s, "%witness save w.npz")
 	python, err := toolchain.Python()
 	if err != nil {
 		t.Fatal(err)
 	}
 	const script = "import numpy, sys\nw = numpy.load(sys.argv[1])\nfor k, v in w.items(): " +
-		"print(k, v.dtype, v.shape)\nprint((w['opt.y'] - w['ref.y']).tolist())"
+		"print(k, v.dtype, v.shape)\nprint((w['opt.y'] - w['ref.y']).tolist(), w['opt.launch-2.blocks'].tolist())"
 	got, err := exec.Command(python.Path, "-c", script, filepath.Join(s.dir, "w.npz")).CombinedOutput()
 	want := `x float32 (2, 3)
 n int8 (2,)
 alpha float32 ()
 ref.y float32 (2, 3)
 opt.y float32 (2, 3)
-[[0.0, 0.0, 0.0], [0.0, 1.0, 0.0]]
+opt.launch-2.blocks int32 (2, 3)
+opt.launch-2.count int64 ()
+opt.launch-2.stale bool ()
+[[0.0, 0.0, 0.0], [0.0, 1.0, 0.0]] [[1, 2, 0], [0, 0, 3]]
 `
 	if err != nil || string(got) != want {
 		t.Errorf("%v, and NumPy printed\n%s", err, got)

@@ -32,6 +32,14 @@ def test_only_a_proof_is_true():
     assert reports[0].witness == {}
 
 
+def test_a_report_gives_the_orders_of_its_witness():
+    order = {"program": "opt", "kernel": "k", "launch": 2, "blocks": [[1, 0, 0]], "count": 9}
+    [got] = warpproof.Report({"witness": {"orders": [order | {"stale": True}]}}, "").orders
+    assert (got.launch, got.blocks, got.count) == (2, [(1, 0, 0)], 9)
+    assert (got.interleaved, got.reversed_threads, got.stale) == (False, False, True)
+    assert warpproof.Report({"verdict": "safe"}, "").orders == []
+
+
 def test_numpy_replays_the_witness_of_a_pickled_report():
     report = pickle.loads(pickle.dumps(warpproof.equiv(ADD, SUBTRACT, SHAPES)))
     x = report.witness["x"]

@@ -108,6 +108,7 @@ type (
 	Value    = report.Value    // what a program left in one element
 	Mismatch = report.Mismatch // how the two values of a Witness differ
 	Spread   = report.Spread   // which elements differ
+	Order    = report.Order    // how the blocks of a launch ran
 
 	Coverage = sweep.Coverage    // how much of the question a proof covers
 	Trial    = sweep.Trial       // the outcome at one choice of sizes

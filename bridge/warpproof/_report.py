@@ -54,6 +54,25 @@ class Credit:
     """Those of PyTorch and of CUDA's libraries."""
 
 
+@dataclass(frozen=True)
+class Order:
+    """How the blocks of one launch ran when a witness was replayed."""
+
+    program: str
+    kernel: str
+    launch: int
+    """Its number in the program's run, from 1."""
+    blocks: list[tuple[int, int, int]]
+    """The first 4,096 of `count`, in the order in which they started."""
+    count: int
+    interleaved: bool = False
+    """Blocks took turns at every signal. Otherwise each ran until it had to wait."""
+    reversed_threads: bool = False
+    """Later warps and lanes went first."""
+    stale: bool = False
+    """A volatile load saw an older value, as it may with no fence."""
+
+
 @dataclass(frozen=True, repr=False)
 class Report:
     """The answer to a question. It is true only for a proof, a count or a proved repair."""
@@ -114,6 +133,11 @@ class Report:
         with numpy.load(io.BytesIO(base64.b64decode(self._arrays))) as archive:
             return dict(archive)
 
+    @property
+    def orders(self) -> list[Order]:
+        """The orders of blocks under which the witness shows. Empty if it needs none."""
+        return [_order(order) for order in self.data.get("witness", {}).get("orders", [])]
+
     def __bool__(self) -> bool:
         return self.verdict in ("equivalent", "safe", "measured", "fixed", "nothing-to-fix")
 
@@ -134,6 +158,12 @@ def _access(data: dict[str, Any]) -> Access:
     frames = data.get("stack", [data] if data["line"] else [])
     stack = [Frame(frame.get("file", ""), frame["line"], frame["text"]) for frame in frames]
     return Access(data["action"], stack, data.get("during", ""))
+
+
+def _order(data: dict[str, Any]) -> Order:
+    blocks = [(x, y, z) for x, y, z in data["blocks"] or []]
+    flags = (data.get(flag, False) for flag in ("interleaved", "reversed_threads", "stale"))
+    return Order(data["program"], data["kernel"], data["launch"], blocks, data["count"], *flags)
 
 
 def from_reply(reply: dict[str, Any]) -> Report:

@@ -16,6 +16,7 @@ import (
 // counterexample goes from the cause to the evidence: the terms, the values, the lines, the inputs.
 func (d *Document) counterexample(r *verifier.Report, c Context) {
 	w := r.Witness
+	d.orders(r)
 	if w.Left == nil || w.Right == nil {
 		d.faultInputs(w)
 		return
@@ -195,6 +196,7 @@ func Witness(r *verifier.Report, c Context) *Document {
 			strings.Join(r.Programs, " and "), element(w.Tensor, w.Index), c.at(r.Sizes))
 	}
 	d.Lead = clip(d.Lead, maxParagraph)
+	d.orders(r)
 	const height, width = 6, 10
 	d.heading("Inputs")
 	if len(w.Inputs) == 0 {

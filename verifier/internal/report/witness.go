@@ -26,11 +26,32 @@ type Witness struct {
 	// differing element is computed from in either program, ascending.
 	Matters map[string][]int64 `json:"-"`
 	Spread  *Spread            `json:"spread,omitempty"`
+	// Orders has the launches whose schedule the replay had to choose.
+	Orders []Order `json:"orders,omitempty"`
 
 	// Inputs has every input, in the order declared.
 	Inputs []Tensor `json:"-"`
 	// Outputs has what each program left in the tensors that were compared.
 	Outputs [2][]Tensor `json:"-"`
+}
+
+// MaxOrdered is the most blocks that an Order lists.
+const MaxOrdered = 4096
+
+// An Order is how the blocks of one launch ran in a replay.
+type Order struct {
+	Program string `json:"program"`
+	Kernel  string `json:"kernel"`
+	Launch  int    `json:"launch"` // its number in the run, from 1
+	// Blocks has the first MaxOrdered of Count, in the order in which they started.
+	Blocks [][3]int `json:"blocks"`
+	Count  int64    `json:"count"`
+	// Interleaved is set if blocks took turns at every signal. Otherwise each ran until it had to wait.
+	Interleaved bool `json:"interleaved,omitempty"`
+	// ReversedThreads is set if later warps and lanes went first.
+	ReversedThreads bool `json:"reversed_threads,omitempty"`
+	// Stale is set if a volatile load saw an older value, as it may with no fence.
+	Stale bool `json:"stale,omitempty"`
 }
 
 // A Tensor is concrete data of a Witness.
