@@ -41,6 +41,7 @@ type Config struct {
 	// variable that races is one that the compiler lifted out of its branch, and is discarded.
 	Speculates bool
 	Schedule   Schedule
+	Order Order
 	// ScrambledFragments gives wmma fragments another of the layouts that the ISA allows.
 	ScrambledFragments bool
 	// Blocks lists the inclusive ranges of linear block indices to run, ascending and
@@ -72,6 +73,9 @@ type Device struct {
 	BlocksRun int64
 	Work      int64 // instructions of warps and of host code, and reads by library calls
 	Skipped   bool  // Config.Blocks left a block out
+	// DependsOnOrder is set once threads have signalled each other. Starts then has the order of each such launch, if that is fixed.
+	DependsOnOrder bool
+	Starts []Start
 	// AskedAboutGPU is set once host code has read a property of Config.GPU.
 	AskedAboutGPU bool
 	// OpenedFragment is a wmma instruction whose fragment's elements the program reads or sets, or 0.
@@ -86,7 +90,8 @@ type Device struct {
 func NewDevice(ctx context.Context, image *Image, config Config) *Device {
 	d := &Device{Config: config, Log: fault.NewLog(image, config.Arena)}
 	d.IsTolerant = config.Watch != nil
-	run := simt.Run{Context: ctx, Image: image, Log: d.Log, Schedule: d.Schedule, Unoptimized: d.Unoptimized, MaxSteps: d.MaxSteps}
+	run := simt.Run{Context: ctx, Image: image, Log: d.Log, Unoptimized: d.Unoptimized, MaxSteps: d.MaxSteps}
+	run.Schedule, run.Order = d.Schedule, d.Order
 	d.Heap = memory.NewHeap(run, d.worker(0).Terms, d.Lineage, d.Authors, d.Speculates)
 	return d
 }
@@ -162,6 +167,7 @@ type (
 	Argument    = simt.Argument
 	Runaway     = simt.Runaway
 	Schedule    = simt.Schedule
+	Order = simt.Order
 	Buffer      = memory.Buffer
 	Range       = memory.Range
 	Lineage     = memory.Lineage
@@ -173,6 +179,9 @@ type (
 const (
 	Definite      = fault.Definite
 	IfResultsVary = fault.IfResultsVary
+	IfStale = fault.IfStale
+	InStep = simt.InStep
+	Backwards = simt.LowLanesFirst
 	PossiblyMeant = fault.PossiblyMeant
 	MaxBufferSize = memory.MaxBufferSize
 )

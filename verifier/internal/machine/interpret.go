@@ -41,11 +41,16 @@ func (w *warp) Rejoin(first, second *simt.Arm) {
 func (w *warp) Advance() {
 	p, isObserved := w.Path, w.worker.device.Watch != nil || w.worker.device.Journal != nil || w.worker.tracker != nil
 	isObserved = isObserved || w.Launch.Effects&ir.Claims != 0
+	joint := w.worker.memory.Joint
 	steps := p.Frame.Function.Steps
 	for count := int64(1); ; count++ {
 		step := &steps[p.PC]
 		p.PC++
 		w.Step = step
+		if joint != nil && joint.Before(w.memory) {
+			w.Outcome.Instructions += count - 1
+			return
+		}
 		if isObserved {
 			w.observe()
 		}
@@ -102,7 +107,7 @@ func (w *warp) execute(op ir.Op, isObserved bool) {
 		w.memory.CommitCopies(op)
 	case *ir.AwaitCopies:
 		w.memory.AwaitCopies(op)
-	case *ir.Fence: // it orders nothing by itself: see simt.Launch.IsFenced
+	case *ir.Fence: // it matters only to a joint launch
 
 	case *ir.Barrier:
 		w.worker.barriers.Wait(w.Warp, op)

@@ -56,6 +56,7 @@ type launch struct {
 	config  Launch
 	serve   func(HostCall) // of host code
 	watcher Watcher
+	start *Start // of a joint one that follows a fixed order
 	blocks  [][2]int64
 	total   int64
 	next    atomic.Int64 // the rank among blocks of the next one to start
@@ -85,7 +86,7 @@ func (d *Device) Launch(config Launch) error {
 	if d.delegate != nil {
 		return d.withRegisters(config, func() error { return d.delegate.Launch(config) })
 	}
-	return d.withRegisters(config, func() error { return d.attempt(config, (*launch).runChosenBlocks).end() })
+	return d.withRegisters(config, func() error { return d.runWhole(config).end() })
 }
 
 // describe returns what the threads of a launch share.
@@ -129,6 +130,9 @@ func (l *launch) end() error {
 	l.End(l.total < l.Blocks() && d.delegate == nil)
 	if l.watcher != nil {
 		l.watcher.Finish()
+	}
+	if l.start != nil {
+		d.Starts = append(d.Starts, *l.start)
 	}
 	d.BlocksRun += l.committed * int64(l.Ranks())
 	d.Work += int64(l.outlook.spent.instructions)

@@ -86,22 +86,30 @@ func (k *worker) runBlock(block int64) (results []*blockResult) {
 }
 
 func (k *worker) runVariant(block int64) *blockResult {
+	k.begin(block)
+	err := k.Execute(block, func() {
+		if k.proceed() {
+			k.end()
+		} else {
+			k.barriers.Deadlock()
+			k.observeMeeting(nil)
+		}
+	})
+	r := k.result()
+	r.err = err
+	return r
+}
+
+func (k *worker) begin(block int64) {
 	k.memory.Start(block)
 	k.barriers.Reset()
 	if k.observer != nil {
 		k.observer.BeginBlock(block, len(k.Warps))
 	}
-	r := &blockResult{err: k.Execute(block, k.schedule)}
-	r.Outcome, r.accesses = k.Outcome, k.memory.Finish()
-	for _, w := range k.warps {
-		r.openedFragment = cmp.Or(r.openedFragment, w.collectives.Opened)
-		w.collectives.Reset()
-	}
-	return r
 }
 
-// schedule runs the block's warps in turn until all have ended, or are stuck.
-func (k *worker) schedule() {
+// proceed runs the block's warps in turn until none can go on, and reports whether all have ended.
+func (k *worker) proceed() bool {
 	for {
 		moved, waiting := false, false
 		for i := range k.Warps {
@@ -118,15 +126,26 @@ func (k *worker) schedule() {
 		case waiting && k.barriers.Pass():
 			k.observeMeeting(k.Warps)
 		default:
-			if waiting {
-				k.barriers.Deadlock()
-			} else if !k.Outcome.Failed {
-				k.memory.CheckExits()
-			}
-			k.observeMeeting(nil)
-			return
+			return !waiting
 		}
 	}
+}
+
+// end is for a block whose threads have all ended.
+func (k *worker) end() {
+	if !k.Outcome.Failed {
+		k.memory.CheckExits()
+	}
+	k.observeMeeting(nil)
+}
+
+func (k *worker) result() *blockResult {
+	r := &blockResult{Outcome: k.Outcome, accesses: k.memory.Finish()}
+	for _, w := range k.warps {
+		r.openedFragment = cmp.Or(r.openedFragment, w.collectives.Opened)
+		w.collectives.Reset()
+	}
+	return r
 }
 
 func (k *worker) narrowed() (all ir.Narrowing) {

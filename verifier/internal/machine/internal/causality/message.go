@@ -92,3 +92,9 @@ func (f *Flow) Receive(thread int, m Message, how *ir.Access) bool {
 	})
 	return f.warps[thread/32].views != before
 }
+
+// Precedes reports whether a lane knows of the write itself.
+func (s *Sending) Precedes(at *Standpoint, lane int) bool { return at.Follows(lane, s.span, s.lane) }
+
+// HasReached is Precedes for signals that may lack their fences.
+func (s *Sending) HasReached(at *Standpoint, lane int) bool { return at.HasHeardOf(lane, s.span, s.lane) }

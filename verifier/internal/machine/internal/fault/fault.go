@@ -58,6 +58,7 @@ type Standing uint8
 const (
 	Definite      Standing = iota // a replay that shows it
 	IfResultsVary                 // also another Schedule that leaves other results
+	IfStale                       // also a run with stale loads that leaves other results
 	PossiblyMeant                 // nothing
 )
 

@@ -124,3 +124,6 @@ func (w *Warp) TrackCopies(lanes uint32, end race.Tick) {
 		}
 	}
 }
+
+// HasCopies reports whether the warp has started a copy that it has not waited for.
+func (w *Warp) HasCopies() bool { return len(w.copies) > 0 }

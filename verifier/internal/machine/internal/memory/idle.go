@@ -108,3 +108,6 @@ func (k *Block) threadID(thread int) threadID {
 	}
 	return threadID{uint32(k.core.BlockIndex), uint32(thread)}
 }
+
+// HasRacingReads reports whether the attempt will be repeated to see if some reads are idle.
+func (l *Launch) HasRacingReads() bool { return len(l.racingReads) > 0 || len(l.idle.suspects) > 0 }

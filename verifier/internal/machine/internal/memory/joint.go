@@ -293,12 +293,23 @@ func (k *Block) SharedValues() iter.Seq2[int, []term.Term] {
 	}
 }
 
-// HasCopies reports whether the warp has started an asynchronous copy that it has not waited for.
-func (w *Warp) HasCopies() bool { return len(w.copies) > 0 }
 
 // needsJoint ends an attempt whose blocks run apart, if there can be a joint one.
 func (l *Launch) needsJoint() {
 	if l.OnSignal != nil {
 		l.OnSignal(0)
+	}
+}
+
+// Origin is for fault.Stamp.
+func (a *Array) Origin() int { return a.place.origin() }
+
+// DoubtRetry is for a plain read that meets an atomicCAS: see mayStartRetry.
+func (w *Warp) DoubtRetry() { w.Outcome.Doubt = cmp.Or(w.Outcome.Doubt, w.launch.undecidedRetry(w.Site())) }
+
+// CheckUnchanged is for a load of a datum that the launch has written.
+func (w *Warp) CheckUnchanged(d Datum) {
+	if op, ok := w.Step.Op.(*ir.Load); ok && op.IsReadOnly {
+		w.doubtReadOnly(&d.place)
 	}
 }

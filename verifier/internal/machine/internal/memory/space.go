@@ -91,8 +91,7 @@ func (w *Warp) requireUnchanged(r reach) {
 		}
 		for unit := p.offset >> p.shift(); unit<<p.shift() < p.offset+r.size; unit++ {
 			if page := w.views[p.buffer.region].pages.get(unit >> pageBits); page != nil && page.changed>>(unit&pageMask)&1 != 0 {
-				w.Doubt("this load goes through the read-only cache, which need not see what the launch has stored in " + p.name() +
-					". Do not use __ldg or a const __restrict__ pointer for memory that the kernel writes")
+				w.doubtReadOnly(p)
 			}
 		}
 	})
@@ -104,4 +103,9 @@ func (w *Warp) requireUniform(address ir.Value) {
 			w.Doubt("ldu needs one address for the whole warp. Use ld")
 		}
 	}
+}
+
+func (w *Warp) doubtReadOnly(p *place) {
+	w.Doubt("this load goes through the read-only cache, which need not see what the launch has stored in " + p.name() +
+		". Do not use __ldg or a const __restrict__ pointer for memory that the kernel writes")
 }

@@ -1,0 +1,307 @@
+package summary
+
+import (
+	"slices"
+
+	"warpproof/verifier/internal/ir"
+	"warpproof/verifier/internal/machine/internal/causality"
+	"warpproof/verifier/internal/machine/internal/joint"
+	"warpproof/verifier/internal/memo"
+)
+
+// Here each span learns what precedes it in every run. A read of a signal teaches only what all the states
+// that take its edge do, and a state only what the changes that it cannot do without have sent.
+//
+// Every message starts as AllTold and shrinks until all are consistent. By induction on a run, whatever is consistent is true.
+
+// A step is what an edge does that orders accesses. One of its first six fields is set.
+type step struct {
+	enters   *span
+	meeting  []uint32
+	fence    *ir.Fence
+	sends    *copyOfChange
+	receives *slot
+	takesWork bool
+
+	thread int
+	how   *ir.Access
+	warp  int
+	lanes uint32
+	slot  int
+}
+
+// A copyOfChange is one edge's making of a change of a signal.
+type copyOfChange struct {
+	*joint.Change
+	span    *span
+	thread  int
+	message causality.Message
+}
+
+// propagate brings all that the spans know up to date.
+func (s *summary) propagate() {
+	s.copies = map[*joint.Change][]*copyOfChange{}
+	for _, a := range s.actors {
+		a.tie()
+	}
+	for e := range s.possibleEdges {
+		for _, c := range e.copies {
+			c.message, s.copies[c.Change] = causality.AllTold, append(s.copies[c.Change], c)
+		}
+	}
+	users := s.tokenUsers()
+	s.countSpares(true)
+	for hasShrunk := true; hasShrunk; {
+		s.sweep++
+		hasShrunk = false
+		queued := causality.Everything // what all know that come to the queue
+		for _, a := range s.actors {
+			if err := s.Context.Err(); err != nil {
+				panic(err)
+			}
+			hasShrunk = s.follow(a, users, &queued) || hasShrunk
+		}
+		hasShrunk = s.countSpares(false) || hasShrunk
+	}
+}
+
+// tokensOf returns what an edge surely uses up: the one place in a phase that its ticket has, or the change that it makes
+// of the state that it found.
+func tokensOf(e *edge) []any {
+	if e.from.request == nil || !e.from.isAtomic {
+		return nil
+	} else if c := e.keys[0].change; c != nil {
+		return []any{c}
+	}
+	if states := e.shares[0][0]; e.from.slots[0].ticket != nil && len(e.shares) == 1 && len(states) == 1 && len(states[0].groups) == 1 {
+		return []any{states[0]}
+	}
+	return nil
+}
+
+// tokenUsers returns, for each token, the spans that come only after it is used.
+func (s *summary) tokenUsers() map[any]causality.Set {
+	users := map[any]causality.Set{}
+	use := func(tokens []any, spans causality.Set) {
+		for _, token := range tokens {
+			users[token] = users[token].Union(spans)
+		}
+	}
+	for _, a := range s.actors {
+		isReached := map[*knot]bool{}
+		for _, k := range a.knots {
+			use(k.tokens, k.own)
+			for _, e := range k.exits {
+				e.tokens = slices.Concat(k.tokens, tokensOf(e))
+				use(e.tokens, spanSet(e.spans))
+				if e.to == nil {
+					continue
+				}
+				next := e.to.knot
+				if !isReached[next] {
+					next.tokens, isReached[next] = slices.Clone(e.tokens), true
+				}
+				next.tokens = slices.DeleteFunc(next.tokens, func(token any) bool { return !slices.Contains(e.tokens, token) })
+			}
+		}
+	}
+	return users
+}
+
+// follow takes one actor through its graph, and reports whether a message has shrunk. Jobs come after all other actors.
+func (s *summary) follow(a *actor, users map[any]causality.Set, queued *causality.Set) (hasShrunk bool) {
+	var known causality.Set
+	if a.ticket != nil {
+		known = *queued
+	}
+	flows := map[*knot]*causality.Flow{a.knots[0]: causality.NewFlow(s.WarpsOfRank(), known)}
+	for _, k := range a.knots {
+		flow := flows[k]
+		k.enter(flow)
+		for _, e := range k.exits {
+			own := flow.Clone()
+			own.Absent = own.Absent.Union(k.future.Without(k.own).Without(e.future()))
+			for _, token := range tokensOf(e) {
+				own.Absent = own.Absent.Union(users[token].Without(a.spans))
+			}
+			hasShrunk = s.replay(e, own) || hasShrunk
+			switch {
+			case e.arrivals > 0 && a.ticket == nil:
+				*queued = queued.Intersect(own.Common())
+			case e.to == nil:
+			case flows[e.to.knot] == nil:
+				flows[e.to.knot] = own
+			default:
+				flows[e.to.knot].Merge(own)
+			}
+		}
+	}
+	return hasShrunk
+}
+
+// enter takes a flow through a knot. Going round only teaches more, so that is left out.
+func (k *knot) enter(flow *causality.Flow) {
+	var spans []*span
+	for _, n := range k.nodes {
+		if n.span != nil {
+			spans = append(spans, n.span)
+		}
+	}
+	for _, e := range k.inner {
+		spans = append(spans, e.spans...)
+	}
+	for _, sp := range spans {
+		sp.Standpoint = flow.Standpoint(sp.warp)
+	}
+	for _, sp := range spans {
+		flow.Enter(sp.warp, sp.ID)
+	}
+}
+
+func (s *summary) replay(e *edge, flow *causality.Flow) (hasShrunk bool) {
+	sent := map[*copyOfChange]causality.Message{}
+	for _, st := range e.steps {
+		switch {
+		case st.enters != nil:
+			st.enters.Standpoint = flow.Enter(st.enters.warp, st.enters.ID)
+		case st.meeting != nil:
+			flow.Meet(st.meeting)
+		case st.fence != nil:
+			flow.Fence(st.warp, st.lanes, st.fence)
+		case st.sends != nil:
+			sent[st.sends] = new(flow.Send(st.sends.thread, st.sends.span.ID, st.sends.Address(), st.how)).Message()
+		case st.takesWork:
+			flow.Receive(st.thread, s.earlierTickets(e.from.actor), &ir.Access{})
+		default:
+			flow.Receive(st.receives.thread, s.lesson(e, st.slot), e.from.how)
+		}
+	}
+	for _, c := range e.copies {
+		hasShrunk = hasShrunk || !sent[c].Covers(c.message)
+		c.message = c.message.Intersect(sent[c])
+	}
+	return hasShrunk
+}
+
+// lesson returns what a slot learns from any state that takes an edge.
+func (s *summary) lesson(e *edge, index int) causality.Message {
+	sl := &e.from.slots[index]
+	if sl.signal.lock != nil {
+		return e.section.markers()
+	}
+	var least []*state
+	for _, b := range e.shares {
+		for _, st := range b[index] {
+			if !slices.ContainsFunc(least, st.includes) {
+				least = append(slices.DeleteFunc(least, func(other *state) bool { return other.includes(st) }), st)
+			}
+		}
+	}
+	reader := e.from.actor
+	if !sl.signal.IsCrossed {
+		reader = nil
+	}
+	lesson := causality.AllTold
+	for _, st := range least {
+		if sl.ticket != nil {
+			st = s.after(st, sl.ticket)
+		}
+		lesson = lesson.Intersect(s.message(st, reader))
+	}
+	return lesson
+}
+
+// includes reports whether st has all the changes of another state of its phase.
+func (st *state) includes(other *state) bool {
+	for i := 0; i < len(st.counts) && st.phase == other.phase; i++ {
+		if st.counts[i] < other.counts[i] {
+			return false
+		}
+	}
+	return st.phase == other.phase
+}
+
+// message returns what a state tells a reader, which is nil if that need not be told apart from other actors.
+func (s *summary) message(st *state, reader *actor) causality.Message {
+	if st.sweep != s.sweep {
+		st.sweep, st.messages = s.sweep, map[*actor]causality.Message{}
+	}
+	return memo.Get(st.messages, reader, func() (m causality.Message) {
+		if st.isStores && st.index > 0 {
+			m = causality.AllTold
+		}
+		for i, c := range st.changes {
+			if st.isStores {
+				m = m.Intersect(s.sentBy(c, reader))
+			} else if st.needs(i) {
+				m = m.Union(s.sentBy(c, reader))
+			}
+		}
+		if st.continues() {
+			m = m.Union(s.message(s.whole(st.signal.phases[st.index-1]), reader))
+		}
+		return m
+	})
+}
+
+// needs reports whether a state cannot come about without one change of its phase.
+func (st *state) needs(change int) bool {
+	for group, count := range st.counts {
+		if count > st.spare[change][group] {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *summary) sentBy(c *joint.Change, reader *actor) causality.Message {
+	m := causality.AllTold
+	for _, copied := range s.copies[c] {
+		if reader != nil && copied.span.Actor == reader.index {
+			m = m.Intersect(copied.message)
+		} else {
+			m = m.Intersect(copied.message.Abroad())
+		}
+	}
+	return m
+}
+
+// countSpares reports whether any has grown. At first every change is taken to need all that came before it in the history.
+func (s *summary) countSpares(isFirst bool) (hasGrown bool) {
+	for _, g := range s.signals {
+		for _, p := range g.phases {
+			if p.isStores || g.lock != nil || s.queue != nil && p == s.queue.phase {
+				continue
+			}
+			if isFirst {
+				p.spare = make([][]int32, len(p.changes))
+			}
+			for i, c := range p.changes {
+				spare := s.sparesOf(p, c, isFirst)
+				for group := range p.spare[i] {
+					hasGrown = hasGrown || spare[group] > p.spare[i][group]
+					spare[group] = max(spare[group], p.spare[i][group])
+				}
+				p.spare[i] = spare
+			}
+		}
+	}
+	return hasGrown
+}
+
+func (s *summary) sparesOf(p *phase, c *joint.Change, isFirst bool) []int32 {
+	spare, own := make([]int32, len(p.groups)), s.copies[c]
+	isFree := func(later *copyOfChange) bool {
+		return slices.ContainsFunc(own, func(earlier *copyOfChange) bool {
+			return !later.span.Follows(later.thread%32, earlier.span.ID, earlier.thread%32)
+		})
+	}
+	for i, group := range p.groups {
+		for _, other := range group {
+			if other.Time < c.Time || other != c && !isFirst && slices.ContainsFunc(s.copies[other], isFree) {
+				spare[i]++
+			}
+		}
+	}
+	return spare
+}

@@ -1,0 +1,133 @@
+package summary
+
+import (
+	"slices"
+)
+
+// Suppose that some run stops short, and take the first change of the history that it lacks. Whoever is to make that one
+// is in a wait, with all earlier changes made. So it is enough that no wait goes round once its signal has every change
+// from before the next write of the waiting warp. That is its deadline.
+
+// checkProgress requires that every wait ends, and that the blocks which it is for can start.
+func (s *summary) checkProgress() (proof Proof) {
+	waiters, first := map[*actor]bool{}, (*knot)(nil)
+	for _, a := range s.actors {
+		if k := s.endlessWait(a, never); k != nil {
+			panic(unproved(k.nodes[0].site, "in some orders this wait may miss its signal"))
+		}
+		for _, k := range a.knots {
+			if s.waitsForOthers(a, k) {
+				waiters[a], first = true, cmp.Or(first, k)
+			}
+		}
+	}
+	if len(waiters) == 0 || s.waitOnlyForStarted(waiters) {
+		return proof
+	}
+	// If more fit than can be waiting, each of the rest gets its turn.
+	proof.Residents = min(int64(len(waiters))+1, s.Blocks())
+	if surely, _ := s.Residency(); surely < proof.Residents {
+		const what = "this waits for blocks that need not have started: %s may hold only %d of the %d"
+		panic(unproved(first.nodes[0].site, what, s.GPU, surely, s.Blocks()))
+	}
+	return proof
+}
+
+// waitsForOthers reports whether a knot is a wait for a change by another actor. Whoever holds a lock has started.
+func (s *summary) waitsForOthers(a *actor, k *knot) bool {
+	return slices.ContainsFunc(k.inner, func(e *edge) bool {
+		return slices.ContainsFunc(e.from.slots, func(sl slot) bool {
+			return sl.signal.lock == nil && slices.ContainsFunc(sl.signal.cell.Changes, func(c *joint.Change) bool {
+				return slices.ContainsFunc(s.copies[c], func(c *copyOfChange) bool { return c.span.Actor != a.index })
+			})
+		})
+	})
+}
+
+// waitOnlyForStarted reports whether all who wait are jobs, and need only the jobs with earlier tickets.
+func (s *summary) waitOnlyForStarted(waiters map[*actor]bool) bool {
+	if s.queue == nil || !s.IsSerial || s.crew != wholeBlock {
+		return false
+	}
+	for _, a := range s.actors {
+		if a.ticket == nil && (waiters[a] || a.changes != nil) || waiters[a] && s.endlessWait(a, s.queue.endOf(a)) != nil {
+			return false
+		}
+	}
+	return true
+}
+
+// endlessWait returns a knot that an actor may never leave, if changes from a time on may never come, or nil.
+func (s *summary) endlessWait(a *actor, horizon int32) *knot {
+	d := deadlines{s.Effects&ir.Signals != 0, map[deadlineKey]int32{}}
+	for _, k := range a.knots {
+		late := map[*edge]bool{}
+		for _, e := range k.inner {
+			late[e] = e.isTakenAt(min(horizon, d.of(k, e.from.warp)))
+		}
+		for _, e := range k.inner {
+			if late[e] && leadsTo(e.to, e.from, late) {
+				return k
+			}
+		}
+	}
+	return nil
+}
+
+func leadsTo(from, to *node, isFollowed map[*edge]bool) bool {
+	return slices.Contains(slices.Concat(knotsOf(from, func(e *edge) bool { return isFollowed[e] })...), to)
+}
+
+// isTakenAt reports whether an edge may be taken once all the changes before a time have been made.
+func (e *edge) isTakenAt(time int32) bool {
+	n := e.from
+	needed := make([]int32, len(n.slots))
+	for i, sl := range n.slots {
+		if changes := sl.signal.cell.ChangesBy(time - 1); changes > 0 && sl.signal.lock == nil {
+			latest := slices.MaxFunc(n.windows[i], func(a, b *state) int { return cmp.Compare(a.until, b.until) })
+			needed[i] = min(sl.signal.cell.Changes[changes-1].Time, latest.until)
+		}
+	}
+	return slices.ContainsFunc(e.shares, func(b box) bool {
+		for i, states := range b {
+			if !slices.ContainsFunc(states, func(st *state) bool { return st.until >= needed[i] && st.mode >= 0 }) {
+				return false
+			}
+		}
+		return true
+	})
+}
+
+// deadlines has the time of the first write that must wait for a warp at a knot.
+type deadlines struct {
+	hasHiddenWaits bool // warps may wait for each other at mbarriers
+	known          map[deadlineKey]int32
+}
+
+type deadlineKey struct {
+	knot *knot
+	warp int // or -1 for all
+}
+
+func (d deadlines) of(k *knot, warp int) int32 {
+	if d.hasHiddenWaits || slices.ContainsFunc(k.inner, func(e *edge) bool { return e.hasBarrier }) {
+		warp = -1
+	}
+	return memo.Get(d.known, deadlineKey{k, warp}, func() int32 {
+		deadline := int32(never)
+		for _, e := range k.exits {
+			next := warp
+			deadline = min(deadline, e.firstWrites[1])
+			if warp < 0 || e.from.warp == warp {
+				deadline = min(deadline, e.firstWrites[0])
+			}
+			if e.hasBarrier {
+				next = -1
+			}
+			if e.to != nil {
+				deadline = min(deadline, d.of(e.to.knot, next))
+			}
+		}
+		return deadline
+	})
+}
