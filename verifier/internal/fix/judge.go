@@ -169,9 +169,27 @@ func faultToRepair(f pass.Sighting) repair.Fault {
 	areTwo := len(f.Accesses) == 2
 	allWrite := !slices.ContainsFunc(f.Accesses, func(a report.Access) bool { return strings.HasPrefix(a.Action, "reads") })
 	return repair.Fault{
-		Kind: f.Fault.Kind, Lines: f.Lines, Overrun: f.Fault.Overrun,
+		Kind: f.Fault.Kind, Lines: f.Lines, Overrun: f.Fault.Overrun, Unfenced: unfencedLines(f),
 		Writes: allWrite, BothWrite: areTwo && allWrite, CrossesBlocks: areTwo && f.Accesses[0].Block != f.Accesses[1].Block,
 	}
+}
+
+func unfencedLines(f pass.Sighting) *repair.Unfenced {
+	u := f.Fault.Unfenced
+	if u == nil {
+		return nil
+	}
+	withCallers := func(site machine.Site) (lines []int) {
+		for at := range f.Pass.At(site).Stack() {
+			if at.Launches {
+				break
+			}
+			lists.AddOnce(&lines, at.ProgramLine())
+		}
+		return lines
+	}
+	narrow := lists.Map(u.Narrow, func(site machine.Site) int { return f.Pass.At(site).ProgramLine() })
+	return &repair.Unfenced{Release: withCallers(u.Release), Acquire: withCallers(u.Acquire), Narrow: narrow}
 }
 
 // questionsAbout lists what must be proved of a candidate.

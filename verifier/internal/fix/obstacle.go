@@ -82,6 +82,9 @@ func (j *fixer) objectionTo(p repair.Program) string {
 
 func faultObstacle(f repair.Fault, inTriton bool) string {
 	switch kind := f.Kind; {
+	case f.Unfenced != nil:
+		return "A signal through memory does not order the two accesses, and no fence or wider scope that was tried makes it. " +
+			"Finish all writes, pass a barrier and a fence, and then signal. After the wait, pass a fence and a barrier, and then read."
 	case kind == finding.Race && f.CrossesBlocks:
 		return "The race is between blocks, which no barrier can order. Give each block its own elements, " +
 			"write to a second buffer, combine with atomics, or split the kernel into two launches."

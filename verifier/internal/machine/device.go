@@ -158,6 +158,7 @@ type (
 	Fault       = fault.Fault
 	Event       = fault.Event
 	Overrun     = fault.Overrun
+	Unfenced    = fault.Unfenced
 	Unsupported = fault.Unsupported
 	Argument    = simt.Argument
 	Runaway     = simt.Runaway

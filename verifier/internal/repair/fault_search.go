@@ -30,7 +30,10 @@ func (d *draft) inOrder() []*fault {
 }
 
 // remedies lists the edits that may remove a fault, the likeliest first.
-func (d *draft) remedies(f *fault) (edits []edit) {
+func (d *draft) remedies(f *fault) []edit { return append(d.signalEdits(f), d.accessEdits(f)...) }
+
+// accessEdits are the remedies that start from the accesses of a fault.
+func (d *draft) accessEdits(f *fault) (edits []edit) {
 	if f.first == nil || f.first.function.isPython != f.second.function.isPython {
 		return nil
 	}
@@ -40,8 +43,13 @@ func (d *draft) remedies(f *fault) (edits []edit) {
 	switch isPython := f.first.function.isPython; {
 	case isPython && f.Kind == finding.Uninitialized:
 		return f.first.function.otherEdits()
-	case isPython && (f.Kind == finding.OutOfBounds || f.Kind == finding.Race && f.first == f.second):
+	case isPython && f.Kind == finding.OutOfBounds:
 		return append(edits, d.maskEdits(f)...)
+	case isPython && f.Kind == finding.Race:
+		if f.first != f.second {
+			return d.unlockEdits(f)
+		}
+		return slices.Concat(edits, d.unlockEdits(f), d.maskEdits(f))
 	case isPython:
 		return nil
 	}
@@ -64,7 +72,8 @@ func (d *draft) cures(target *fault) bool {
 		if f.Kind != target.Kind {
 			return f.Kind == finding.Deadlock
 		}
-		return isSameOverrun(f, target) && d.origin(f.first) == target.first && d.origin(f.second) == target.second
+		return isSameOverrun(f, target) && d.lacksTheSame(f, target) &&
+			d.origin(f.first) == target.first && d.origin(f.second) == target.second
 	})
 }
 

@@ -24,6 +24,7 @@ type Fault struct {
 	Lines                            []int // of its accesses
 	Writes, BothWrite, CrossesBlocks bool
 	Overrun                          *machine.Overrun
+	Unfenced                         *Unfenced
 }
 
 type Diagnosis struct {
@@ -112,6 +113,7 @@ type draft struct {
 type fault struct {
 	Fault
 	first, second *statement
+	signal        *signal // or nil
 }
 
 func (d *draft) edited(e edit) *draft {
@@ -140,7 +142,7 @@ func (d *draft) diagnose(judge Judge) error {
 	d.isDiagnosed, d.isDecided, d.idle = true, diagnosis.IsDecided, statementsOn(diagnosis.NeverRan)
 	for _, found := range diagnosis.Faults {
 		statements := statementsOn(found.Lines)
-		f := &fault{Fault: found}
+		f := &fault{Fault: found, signal: signalOf(found.Unfenced, statementsOn)}
 		if len(statements) == len(found.Lines) && len(statements) > 0 {
 			slices.SortFunc(statements, func(a, b *statement) int { return a.start - b.start })
 			f.first, f.second = statements[0], statements[len(statements)-1]

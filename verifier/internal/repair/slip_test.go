@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"warpproof/internal/finding"
+	"warpproof/internal/lists"
 	"warpproof/verifier/internal/machine"
 )
 
@@ -53,13 +54,17 @@ func TestEditsOfEveryProgramAreWellFormed(t *testing.T) {
 func everyEdit(d *draft) (edits []edit) {
 	for _, st := range d.python {
 		for _, index := range []int64{-1 << 30, 100} {
-			f := &fault{Fault{Kind: finding.OutOfBounds, Overrun: &machine.Overrun{Index: index, Length: 100}}, st, st}
+			f := &fault{Fault: Fault{Kind: finding.OutOfBounds, Overrun: &machine.Overrun{Index: index, Length: 100}}}
+			f.first, f.second = st, st
 			edits = append(edits, d.remedies(f)...)
 			d.faults = []*fault{f}
 		}
 	}
 	for _, st := range d.statements {
-		edits = append(edits, d.remedies(&fault{Fault{Kind: finding.Misaligned}, st, st})...)
+		edits = append(edits, d.remedies(&fault{Fault: Fault{Kind: finding.Misaligned}, first: st, second: st})...)
+	}
+	for _, st := range lists.Filter(d.code, func(st *statement) bool { return st.parent != nil }) {
+		edits = append(edits, d.signalEdits(&fault{first: st, second: st, signal: &signal{st, st, []*statement{st}}})...)
 	}
 	weights := d.suspicion()
 	for _, s := range d.slips(d.source) {

@@ -21,7 +21,8 @@ type Fault struct {
 	// ForgivesRounding marks two stores that need only agree as real numbers.
 	ForgivesRounding bool
 	Standing         Standing
-	Overrun          *Overrun // set for an access outside an array
+	Overrun          *Overrun  // set for an access outside an array
+	Unfenced         *Unfenced // or nil
 	// WantsBarrier marks a race within a block that a barrier in the right place may remove.
 	WantsBarrier bool
 	// IsAsynchronous marks a race with a transfer or with the exit of a block, which the optimiser cannot have caused.
@@ -66,6 +67,14 @@ type Overrun struct {
 	Array                string
 	Index, Length, Width int64
 	Arguments            []int64 // of the launch; -1 for one that is no size
+}
+
+// An Unfenced is a signal through memory that would order the two accesses of a race, if it were fenced.
+type Unfenced struct {
+	// Release is the strong store or the atomic that sends it, and Acquire the load or the atomic that
+	// receives it. Each is 0 if its side is in order.
+	Release, Acquire loader.Site
+	Narrow           []loader.Site // the fences and atomics whose scope is too small
 }
 
 type Event struct {
