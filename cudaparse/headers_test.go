@@ -158,6 +158,16 @@ func TestNVIDIAHeaders(t *testing.T) {
 			  auto warp = cg::tiled_partition<32>(cg::this_thread_block());
 			  *x = cg::reduce(warp, cg::inclusive_scan(warp, x[warp.thread_rank()]), cg::greater<float>());
 			}`,
+		"atom": `#include <cuda/atomic>
+			#include <cuda/semaphore>
+			__global__ void k(int* x, cuda::atomic<int, cuda::thread_scope_device>* a,
+			                  cuda::binary_semaphore<cuda::thread_scope_device>* s) {
+			  s->acquire(), a->fetch_add(1), s->release();
+			  cuda::atomic_thread_fence(cuda::memory_order_release, cuda::thread_scope_device);
+			  cuda::atomic_ref<int, cuda::thread_scope_device>(*x).store(1, cuda::memory_order_relaxed);
+			  while (cuda::std::atomic_ref<int>(*x).load(cuda::std::memory_order_acquire)) __nanosleep(10);
+			  __nv_atomic_fetch_add(x, 1, __NV_ATOMIC_ACQ_REL, __NV_THREAD_SCOPE_DEVICE);
+			}`,
 		"bar": `#include <cub/cub.cuh>
 			__global__ void k(int64_t* x) { using R = cub::BlockReduce<int64_t, 64>; __shared__ R::TempStorage t;
 				*x = R(t).Sum(x[threadIdx.x]); }`,

@@ -114,6 +114,7 @@ and follows a proof with the question at the original ones.`,
   tmp:f32[64]  tmp:f32[64]=0            scratch memory, which is not compared
 
 Statements run in order. A line that ends in \ continues on the next.
+A kernel that calls grid.sync() is launched cooperatively.
 With no %launch, ModelNew, Model or the outermost function is called with the names of %shapes.`,
 			defines: definesLaunch, suggest: suggestLaunch,
 		},
@@ -149,7 +150,7 @@ unsafe comes with the lines and threads at fault. unknown says what to try.`,
 				option{name: "--against", value: "REF",
 					summary: "the program that the result must be equivalent to", suggest: suggestProgramNames}),
 			summary: "Find small edits that remove the findings and bank conflicts of a program.",
-			details: "It edits CUDA and Triton. With --against, wrong values are corrected too.\n" +
+			details: "It edits CUDA and Triton: barriers, fences, guards and masks. With --against, wrong values are corrected too.\n" +
 				"The result is proved, and stored as a new program. One that still has a fault is stored as A_partial.",
 			suggest: suggestPrograms(1, suggestShapeNames),
 		},

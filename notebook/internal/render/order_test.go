@@ -45,7 +45,8 @@ func TestEveryViewOfAWitnessGivesItsOrder(t *testing.T) {
 		"later warps and lanes of k in opt go first. A GPU may do otherwise.":             {alone},
 
 		"the blocks of k in opt take turns at each signal, in the order 1, 0, and a volatile load sees an older value.": {turns},
-		"the blocks of k (launch 1 of opt) run in the order 1, 0; and when the blocks of k (launch 3 of opt) run":       {inOrder(1, 0), later},
+
+		"the blocks of k (launch 1 of opt) run in the order 1, 0; and when the blocks of k (launch 3 of opt) run": {inOrder(1, 0), later},
 	} {
 		r := difference(1, 1)
 		r.Witness.Orders = orders

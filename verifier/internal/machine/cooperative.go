@@ -63,3 +63,12 @@ func (d *Device) prepareCooperative(l *Launch) (bool, error) {
 	}
 	return true, nil
 }
+
+// hintAtCooperation adds to the message of a trap, if that is likely to be NVIDIA's check for the workspace.
+func (w *warp) hintAtCooperation() string {
+	l := w.worker.launch.config
+	if w.Launch.Host || l.IsCooperative || !w.Step.Statement.Source.InLibrary || !asksForWorkspace(l.Kernel) {
+		return ""
+	}
+	return ". grid.sync() does that unless the kernel is launched with cudaLaunchCooperativeKernel"
+}

@@ -205,5 +205,5 @@ func (w *warp) trap() {
 	if w.Launch.Host && slices.ContainsFunc(w.Launch.Image.Globals, func(v *ptx.Variable) bool { return ir.SpaceOf(v) == ir.Constant }) {
 		w.Refuse("host code seems to write a __constant__ variable directly, which the GPU would not see: use cudaMemcpyToSymbol")
 	}
-	w.Fail("traps", "which stops the kernel")
+	w.Fail("traps", "which stops the kernel"+w.hintAtCooperation())
 }

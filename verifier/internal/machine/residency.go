@@ -50,10 +50,22 @@ func (d *Device) Occupancy(kernel *ptx.Function, threads, dynamicShared int64) (
 	if surely < atMost {
 		if registers, err := kernel.RegistersUsed(d.Context); err == nil {
 			atMost = holds(shared, int64(registers))
-			surely = atMost
+			if kernel.IsCUDA() || isWhole(kernel) {
+				surely = atMost
+			}
 		}
 	}
 	return min(surely, d.surelyEquipped(kernel)), atMost
+}
+
+// isWhole reports whether a kernel has all its code. Triton's lacks libdevice, which takes registers too.
+func isWhole(kernel *ptx.Function) bool {
+	for f := range kernel.Reached() {
+		if !f.Defined {
+			return false
+		}
+	}
+	return true
 }
 
 // surelyEquipped returns for how many blocks of a kernel a multiprocessor surely has barriers and tensor memory.
