@@ -41,7 +41,7 @@ type Config struct {
 	// variable that races is one that the compiler lifted out of its branch, and is discarded.
 	Speculates bool
 	Schedule   Schedule
-	Order Order
+	Order      Order
 	// ScrambledFragments gives wmma fragments another of the layouts that the ISA allows.
 	ScrambledFragments bool
 	// Blocks lists the inclusive ranges of linear block indices to run, ascending and
@@ -75,7 +75,7 @@ type Device struct {
 	Skipped   bool  // Config.Blocks left a block out
 	// DependsOnOrder is set once threads have signalled each other. Starts then has the order of each such launch, if that is fixed.
 	DependsOnOrder bool
-	Starts []Start
+	Starts         []Start
 	// AskedAboutGPU is set once host code has read a property of Config.GPU.
 	AskedAboutGPU bool
 	// OpenedFragment is a wmma instruction whose fragment's elements the program reads or sets, or 0.
@@ -168,7 +168,7 @@ type (
 	Argument    = simt.Argument
 	Runaway     = simt.Runaway
 	Schedule    = simt.Schedule
-	Order = simt.Order
+	Order       = simt.Order
 	Buffer      = memory.Buffer
 	Range       = memory.Range
 	Lineage     = memory.Lineage
@@ -180,9 +180,9 @@ type (
 const (
 	Definite      = fault.Definite
 	IfResultsVary = fault.IfResultsVary
-	IfStale = fault.IfStale
-	InStep = simt.InStep
-	Backwards = simt.LowLanesFirst
+	IfStale       = fault.IfStale
+	InStep        = simt.InStep
+	Backwards     = simt.LowLanesFirst
 	PossiblyMeant = fault.PossiblyMeant
 	MaxBufferSize = memory.MaxBufferSize
 )

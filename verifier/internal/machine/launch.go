@@ -56,7 +56,7 @@ type launch struct {
 	config  Launch
 	serve   func(HostCall) // of host code
 	watcher Watcher
-	start *Start // of a joint one that follows a fixed order
+	start   *Start // of a joint one that follows a fixed order
 	blocks  [][2]int64
 	total   int64
 	next    atomic.Int64 // the rank among blocks of the next one to start

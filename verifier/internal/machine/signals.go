@@ -1,9 +1,13 @@
 package machine
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
+	"slices"
 	"sync"
 
+	"warpproof/internal/lists"
 	"warpproof/verifier/internal/machine/internal/joint"
 	"warpproof/verifier/internal/machine/internal/memory"
 	"warpproof/verifier/internal/machine/internal/simt"
@@ -73,13 +77,13 @@ func (l *launch) runJointly(residency func() (surely, atMost int64)) {
 // A corePool has the workers of a joint launch. They share one builder, so that equal values are equal terms.
 type corePool struct {
 	launch *launch
-	idle []*core
+	idle   []*core
 }
 
 // A core is a worker as package joint sees it.
 type core struct {
 	*worker
-	pool   *corePool
+	pool *corePool
 }
 
 func (p *corePool) take() joint.Core {

@@ -97,4 +97,6 @@ func (f *Flow) Receive(thread int, m Message, how *ir.Access) bool {
 func (s *Sending) Precedes(at *Standpoint, lane int) bool { return at.Follows(lane, s.span, s.lane) }
 
 // HasReached is Precedes for signals that may lack their fences.
-func (s *Sending) HasReached(at *Standpoint, lane int) bool { return at.HasHeardOf(lane, s.span, s.lane) }
+func (s *Sending) HasReached(at *Standpoint, lane int) bool {
+	return at.HasHeardOf(lane, s.span, s.lane)
+}

@@ -26,7 +26,7 @@ type Core interface {
 // A Grid is a launch, with what it takes to run its blocks.
 type Grid struct {
 	*memory.Launch
-	Terms *term.Builder
+	Terms   *term.Builder
 	NewCore func() Core
 	// Residency bounds how many of the blocks the GPU holds at once. It may be slow.
 	Residency func() (surely, atMost int64)

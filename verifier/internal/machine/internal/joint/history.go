@@ -52,7 +52,7 @@ type Change struct {
 	Time  int32
 	// IsHeeded is set for an atomic whose result matters.
 	IsHeeded bool
-	span *Span
+	span     *Span
 	sending  *causality.Sending // or nil
 }
 

@@ -1,8 +1,10 @@
 package joint
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"warpproof/internal/finding"
 	"warpproof/verifier/internal/ir"

@@ -60,7 +60,6 @@ func (b *resident) Meet(lanes []uint32) {
 	b.journal.hasOnlyArrived = b.Memory().HasOnlyArrived
 }
 
-
 func (b *resident) Read(w *memory.Warp, d memory.Datum, a *race.Access) term.Term {
 	access, cell := NewAccess(w, a, b.spanning.Of(w.Index)), b.FirstCell(d)
 	b.check(w, d, 0, access)

@@ -4,6 +4,7 @@ package memory
 // So does it keep any shared array through which the threads of one block signal, or hand something over.
 
 import (
+	"cmp"
 	"errors"
 	"iter"
 
@@ -293,7 +294,6 @@ func (k *Block) SharedValues() iter.Seq2[int, []term.Term] {
 	}
 }
 
-
 // needsJoint ends an attempt whose blocks run apart, if there can be a joint one.
 func (l *Launch) needsJoint() {
 	if l.OnSignal != nil {
@@ -305,7 +305,9 @@ func (l *Launch) needsJoint() {
 func (a *Array) Origin() int { return a.place.origin() }
 
 // DoubtRetry is for a plain read that meets an atomicCAS: see mayStartRetry.
-func (w *Warp) DoubtRetry() { w.Outcome.Doubt = cmp.Or(w.Outcome.Doubt, w.launch.undecidedRetry(w.Site())) }
+func (w *Warp) DoubtRetry() {
+	w.Outcome.Doubt = cmp.Or(w.Outcome.Doubt, w.launch.undecidedRetry(w.Site()))
+}
 
 // CheckUnchanged is for a load of a datum that the launch has written.
 func (w *Warp) CheckUnchanged(d Datum) {

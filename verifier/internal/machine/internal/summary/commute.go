@@ -1,12 +1,13 @@
 package summary
 
 import (
-	"fmt"
 	"maps"
 	"math"
 	"slices"
 
+	"warpproof/internal/lists"
 	"warpproof/verifier/internal/machine/internal/joint"
+	"warpproof/verifier/internal/machine/internal/loader"
 	"warpproof/verifier/internal/memo"
 	"warpproof/verifier/internal/term"
 	"warpproof/verifier/internal/witness"

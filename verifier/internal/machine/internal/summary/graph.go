@@ -12,13 +12,13 @@ import (
 // An actor is a block, or a job from the queue, with its graph.
 type actor struct {
 	index   int
-	block   int64         // that runs it
-	ticket  *joint.Change // that starts it, if it is a job
+	block   int64           // that runs it
+	ticket  *joint.Change   // that starts it, if it is a job
 	changes []*joint.Change // its own in the history
 	tickets []*joint.Change // those of them whose results matter
 	byCell  map[*joint.Cell][]*joint.Change
 	earlier causality.Set // see earlierTickets
-	start   *node // which has no request
+	start   *node         // which has no request
 	nodes   map[joint.Digest]*node
 	inOrder []*node // as they were found
 	mayWant bool    // some node may want another edge
@@ -32,18 +32,18 @@ type actor struct {
 // A node is a state in which no thread can go on until a request is served.
 type node struct {
 	*request
-	actor *actor
+	actor  *actor
 	digest joint.Digest
-	span  *span // of the read
-	edges []*edge
+	span   *span // of the read
+	edges  []*edge
 	// windows has what each slot may find, and wanted some choices from those that no edge is for.
-	windows [][]*state
-	sure    [][]*state // the windows, once they are more than a guess
-	wanted  [][]*state
-	isSplit bool // its edges have their shares of the windows
-	carries bool // those rest on the shares of earlier edges
+	windows   [][]*state
+	sure      [][]*state // the windows, once they are more than a guess
+	wanted    [][]*state
+	isSplit   bool // its edges have their shares of the windows
+	carries   bool // those rest on the shares of earlier edges
 	entrances []*edge
-	knot    *knot
+	knot      *knot
 	// Rounds that come back to a request with no write count here, since some never repeat a state.
 	idleRounds int
 	before     snapshot
@@ -51,10 +51,10 @@ type node struct {
 
 // An edge is what a block does from one node to the next.
 type edge struct {
-	from, to *node // which is nil at the end
-	entry    *entry // of a job's first edge
-	choice   []*state
-	keys     []key // by slot. Another choice with those and the constraints goes the same way
+	from, to    *node  // which is nil at the end
+	entry       *entry // of a job's first edge
+	choice      []*state
+	keys        []key // by slot. Another choice with those and the constraints goes the same way
 	constraints []constraint
 
 	steps    []step

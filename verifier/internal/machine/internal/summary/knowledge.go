@@ -16,18 +16,18 @@ import (
 
 // A step is what an edge does that orders accesses. One of its first six fields is set.
 type step struct {
-	enters   *span
-	meeting  []uint32
-	fence    *ir.Fence
-	sends    *copyOfChange
-	receives *slot
+	enters    *span
+	meeting   []uint32
+	fence     *ir.Fence
+	sends     *copyOfChange
+	receives  *slot
 	takesWork bool
 
 	thread int
-	how   *ir.Access
-	warp  int
-	lanes uint32
-	slot  int
+	how    *ir.Access
+	warp   int
+	lanes  uint32
+	slot   int
 }
 
 // A copyOfChange is one edge's making of a change of a signal.

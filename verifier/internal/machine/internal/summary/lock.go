@@ -3,10 +3,12 @@ package summary
 import (
 	"slices"
 
+	"warpproof/internal/lists"
 	"warpproof/verifier/internal/ir"
 	"warpproof/verifier/internal/machine/internal/alu"
 	"warpproof/verifier/internal/machine/internal/causality"
 	"warpproof/verifier/internal/machine/internal/joint"
+	"warpproof/verifier/internal/machine/internal/loader"
 	"warpproof/verifier/internal/machine/internal/memory"
 	"warpproof/verifier/internal/memo"
 	"warpproof/verifier/internal/race"
@@ -23,7 +25,7 @@ type lock struct {
 	takes, gives []*joint.Change
 	free, held   []*state // the first by mode
 	cells        []*joint.Cell
-	numbers map[*joint.Cell]int // of those
+	numbers      map[*joint.Cell]int // of those
 	steering     []*joint.Cell
 	modes        [][]term.Term // the values of those
 	modeOrder    []int         // of each take in the history
@@ -36,7 +38,7 @@ type locks struct {
 	isProtected  map[*joint.Change]bool // it is of such a cell, and within a section
 	placeholders map[placeholder]term.Term
 	meanings     map[term.Term]placeholder
-	variables map[*joint.Cell]variable
+	variables    map[*joint.Cell]variable
 }
 
 // A placeholder is what a cell held when a lock was taken.
@@ -51,7 +53,7 @@ type section struct {
 	take   *joint.Change
 	mode   int
 	values map[*joint.Cell]term.Term // that it has stored
-	sites []loader.Site // of those stores
+	sites  []loader.Site             // of those stores
 	give   *copyOfChange
 	// marks are spans with no access, which its take hears of as near, wide and flushed.
 	marks [3]causality.Span

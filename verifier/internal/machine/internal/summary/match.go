@@ -19,7 +19,7 @@ const never = math.MaxInt32
 
 // cuts are how far a probe has got, in the time of the history.
 type cuts struct {
-	seen, reached [32]int32 // by warp: the latest state that it has read of a signal, and that or its latest write
+	seen, reached [32]int32     // by warp: the latest state that it has read of a signal, and that or its latest write
 	own           map[int]int32 // by thread, its latest write that its actor made in the history too
 	ownFloor      int32         // the latest of those before the last barrier
 	written       map[*joint.Cell]int32
@@ -36,7 +36,9 @@ func (c *cuts) see(warp int, time int32) {
 
 func (c *cuts) ownOf(thread int) int32 { return max(c.own[thread], c.ownFloor) }
 
-func (c *cuts) timeFor(warp int, cell *joint.Cell) int32 { return max(c.reached[warp], c.written[cell]) }
+func (c *cuts) timeFor(warp int, cell *joint.Cell) int32 {
+	return max(c.reached[warp], c.written[cell])
+}
 
 func (c *cuts) write(change *joint.Change, thread int, isOwn bool, cell *joint.Cell) {
 	c.made[change], c.written[cell], c.reached[thread/32] = true, change.Time, max(c.reached[thread/32], change.Time)

@@ -1,10 +1,7 @@
 package summary
 
 import (
-	"cmp"
-
 	"warpproof/verifier/internal/ir"
-	"warpproof/verifier/internal/machine/internal/fault"
 	"warpproof/verifier/internal/machine/internal/joint"
 	"warpproof/verifier/internal/machine/internal/memory"
 	"warpproof/verifier/internal/machine/internal/simt"
@@ -31,9 +28,9 @@ type probe struct {
 	cuts             cuts
 	section          *section // of the lock that it holds, or nil
 	activity         activity
-	lastRead memory.Datum // by a strong load that is taken for data
-	repeats int
-	taker int // the thread that took the ticket of its job
+	lastRead         memory.Datum // by a strong load that is taken for data
+	repeats          int
+	taker            int // the thread that took the ticket of its job
 }
 
 func (s *summary) newProbe() *probe {

@@ -1,7 +1,12 @@
 package summary
 
 import (
+	"cmp"
 	"slices"
+
+	"warpproof/verifier/internal/ir"
+	"warpproof/verifier/internal/machine/internal/joint"
+	"warpproof/verifier/internal/memo"
 )
 
 // Suppose that some run stops short, and take the first change of the history that it lacks. Whoever is to make that one

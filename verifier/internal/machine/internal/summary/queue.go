@@ -1,11 +1,14 @@
 package summary
 
 import (
+	"cmp"
 	"slices"
 	"sort"
 
+	"warpproof/internal/lists"
 	"warpproof/verifier/internal/ir"
 	"warpproof/verifier/internal/limits"
+	"warpproof/verifier/internal/machine/internal/alu"
 	"warpproof/verifier/internal/machine/internal/causality"
 	"warpproof/verifier/internal/machine/internal/joint"
 	"warpproof/verifier/internal/machine/internal/memory"

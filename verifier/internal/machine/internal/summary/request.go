@@ -1,14 +1,17 @@
 package summary
 
 import (
+	"cmp"
 	"slices"
 
 	"warpproof/verifier/internal/ir"
 	"warpproof/verifier/internal/machine/internal/alu"
+	"warpproof/verifier/internal/machine/internal/barrier"
 	"warpproof/verifier/internal/machine/internal/joint"
 	"warpproof/verifier/internal/machine/internal/loader"
 	"warpproof/verifier/internal/machine/internal/memory"
 	"warpproof/verifier/internal/machine/internal/simt"
+	"warpproof/verifier/internal/race"
 	"warpproof/verifier/internal/term"
 )
 

@@ -1,7 +1,7 @@
 package summary
 
 import (
-	"fmt"
+	"encoding/binary"
 	"slices"
 
 	"warpproof/verifier/internal/machine/internal/causality"
@@ -18,7 +18,7 @@ type signal struct {
 	cell    *joint.Cell
 	phases  []*phase // the first has no changes. A lock has none
 	phaseOf map[*joint.Change]*phase
-	polls map[*actor][]joint.Poll
+	polls   map[*actor][]joint.Poll
 	lock    *lock // or nil
 	// isSymbolic is set if a read gives a Symbol, so that one edge serves all the values that the block does not tell apart.
 	isSymbolic bool
@@ -32,9 +32,9 @@ type phase struct {
 	base    term.Term // the value that it starts from
 	changes []*joint.Change
 	// groups divides those by their effects. Stores are one group, and one of them does as much as all.
-	groups   [][]*joint.Change
+	groups                [][]*joint.Change
 	isStores, isAllHeeded bool
-	states   map[string]*state
+	states                map[string]*state
 	// spare has for each change and each group how many of that can happen without the change.
 	spare [][]int32
 }

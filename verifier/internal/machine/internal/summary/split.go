@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"warpproof/verifier/internal/machine/internal/joint"
+	"warpproof/verifier/internal/memo"
 	"warpproof/verifier/internal/term"
 )
 

@@ -2,6 +2,7 @@ package summary
 
 import (
 	"warpproof/verifier/internal/ir"
+	"warpproof/verifier/internal/limits"
 	"warpproof/verifier/internal/machine/internal/alu"
 	"warpproof/verifier/internal/machine/internal/fault"
 	"warpproof/verifier/internal/machine/internal/joint"
@@ -18,7 +19,7 @@ import (
 type activity struct {
 	seen              map[joint.Digest]bool
 	accesses, copying joint.Digest
-	ofShared joint.Digest // the part of accesses that is in shared memory
+	ofShared          joint.Digest // the part of accesses that is in shared memory
 }
 
 func (a *activity) add(w *memory.Warp, in *ir.Instruction) {

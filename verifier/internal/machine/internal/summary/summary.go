@@ -35,13 +35,13 @@ type Proof struct {
 
 // guesses are corrected from one attempt at a summary to the next. Any of them gives a sound one.
 type guesses struct {
-	polled    map[*memory.Array]bool // whose strong loads are reads of signals
-	hasModes  map[*memory.Array]bool // see lock
-	serial    map[loader.Site]bool   // the loads whose lanes are served one at a time
-	pinned    map[loader.Site]bool   // the reads whose symbols do not outlast their edge
-	vague     map[vagueWord]term.Term
-	queued    map[loader.Site]bool // the atomics that take work from the queue
-	crew      crew
+	polled     map[*memory.Array]bool // whose strong loads are reads of signals
+	hasModes   map[*memory.Array]bool // see lock
+	serial     map[loader.Site]bool   // the loads whose lanes are served one at a time
+	pinned     map[loader.Site]bool   // the reads whose symbols do not outlast their edge
+	vague      map[vagueWord]term.Term
+	queued     map[loader.Site]bool // the atomics that take work from the queue
+	crew       crew
 	isQueueOff bool
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"warpproof/verifier/internal/machine/internal/joint"
+	"warpproof/verifier/internal/machine/internal/loader"
 )
 
 // Every run must make each change of the history once. So every path from a node must make the same ones, but for a
