@@ -208,11 +208,11 @@ func (c *comparison) refute(ctx context.Context, e replay.Element, candidate *wi
 	return r, err
 }
 
-// probeSchedule replays zeros and ties for the first open element, if the order of atomics decides one
+// probeSchedule replays zeros and ties for the first open element, if the order of atomics decides a
 // side. The replay's order is one that can happen, so a clear gap there is a difference.
 func (c *comparison) probeSchedule(ctx context.Context, e replay.Element, open int) (Result, error) {
 	isSmall := question.IsSmall(c.Pair[0].Inputs.Instance)
-	if open > 0 || !e.Type.IsFloat() || e.Left.IsArbitrary() == e.Right.IsArbitrary() || c.IsPartial() || !isSmall {
+	if open > 0 || e.Type == term.Pred || !e.Left.IsArbitrary() && !e.Right.IsArbitrary() || c.IsPartial() || !isSmall {
 		return Result{}, nil
 	}
 	for _, a := range witness.Degenerate() {

@@ -76,6 +76,7 @@ type Device struct {
 	// DependsOnOrder is set once threads have signalled each other. Starts then has the order of each such launch, if that is fixed.
 	DependsOnOrder bool
 	Starts         []Start
+	HasTickets     bool // in one of those, what an atomic returned has mattered
 	// AskedAboutGPU is set once host code has read a property of Config.GPU.
 	AskedAboutGPU bool
 	// OpenedFragment is a wmma instruction whose fragment's elements the program reads or sets, or 0.
@@ -167,6 +168,7 @@ type (
 	Unsupported = fault.Unsupported
 	Argument    = simt.Argument
 	Runaway     = simt.Runaway
+	Standing    = fault.Standing
 	Schedule    = simt.Schedule
 	Order       = simt.Order
 	Buffer      = memory.Buffer

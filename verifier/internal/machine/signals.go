@@ -33,12 +33,13 @@ func (d *Device) runWhole(config Launch) *launch {
 		l.runChosenBlocks()
 	})
 	if !errors.Is(apart.err, memory.ErrSignals) {
+		d.DependsOnOrder = d.DependsOnOrder || apart.IsDisordered.Load()
 		return apart
 	}
 	d.DependsOnOrder = true
 	residency := sync.OnceValues(func() (int64, int64) { return d.residency(config) })
 	jointly := d.attempt(config, func(l *launch) { l.runJointly(residency) })
-	if jointly.err == nil || d.Context.Err() != nil || d.Order.IsFixed || jointly.hasSureFault() {
+	if jointly.err == nil || d.Context.Err() != nil || d.Mode == term.Concrete || jointly.hasSureFault() {
 		return jointly
 	}
 	apart = d.attempt(config, (*launch).runChosenBlocks)
@@ -49,7 +50,7 @@ func (d *Device) runWhole(config Launch) *launch {
 }
 
 func (l *launch) hasSureFault() bool {
-	return slices.ContainsFunc(l.Faults, func(f Fault) bool { return f.When == term.True || f.When.IsArbitrary() })
+	return slices.ContainsFunc(l.Faults, func(f Fault) bool { return !f.ForgivesRounding && (f.When == term.True || f.When.IsArbitrary()) })
 }
 
 func (l *launch) runJointly(residency func() (surely, atMost int64)) {
@@ -61,10 +62,15 @@ func (l *launch) runJointly(residency func() (surely, atMost int64)) {
 	run, err := joint.Execute(grid)
 	l.err, l.committed = err, int64(len(run.Started))
 	if d.Mode == term.Concrete || d.Order.IsFixed {
+		d.HasTickets = d.HasTickets || slices.ContainsFunc(run.Changes, func(c *joint.Change) bool { return c.IsHeeded })
 		l.start = &Start{l.Kernel, d.Launches, lists.Map(run.Started, func(block int64) [3]int { return l.BlockAt(block, 0) })}
 		return
 	}
-	if err != nil || run.HasFailed || d.Watch != nil || l.hasSureFault() || l.HasRacingReads() {
+	if d.Watch != nil {
+		d.Warn(fmt.Sprintf("the threads of %s signal each other, and the counts are for one order, with short waits", l.Kernel))
+		return
+	}
+	if err != nil || run.HasFailed || l.hasSureFault() || l.HasRacingReads() {
 		return
 	}
 	var proof summary.Proof

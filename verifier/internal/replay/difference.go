@@ -56,6 +56,7 @@ func Difference(ctx context.Context, sides pass.Pair, e Element, candidate *witn
 	w.Left, w.Right = valueOf(e.Tensor.Type, bits[0], written[0]), valueOf(e.Tensor.Type, bits[1], written[1])
 	w.Matters = witness.NewSearch(ctx, sides.Arena(), e.Goal, sides.Strict()).Reads(a, maxMatters)
 	for i, run := range runs {
+		w.Orders = append(w.Orders, ordersOf(sides[i], run)...)
 		if writer := run.Tensors[w.Tensor].Author(e.Offset); writer != nil && written[i] {
 			writer.Action = "writes " + w.Tensor + indices.Subscript(w.Index)
 			w.Writers[i] = new(sides[i].Access(*writer))

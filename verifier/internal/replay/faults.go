@@ -69,6 +69,10 @@ func Faults(ctx context.Context, p *pass.Pass, a *witness.Assignment) (pass.Outc
 		return pass.Outcome{}, err
 	}
 	w := WitnessOf(p.Inputs, a, replayed)
+	w.Orders = ordersOf(p, replayed)
+	for i := range w.Orders {
+		w.Orders[i].Stale = slices.ContainsFunc(findings, func(s pass.Sighting) bool { return s.Fault.Standing == machine.IfStale })
+	}
 	return pass.Outcome{Verdict: report.Unsafe, Findings: append(findings, unwritten...), Witness: w}, err
 }
 
@@ -89,31 +93,55 @@ func IsShown(f machine.Fault, replayed *runner.Run) bool {
 // that they may explain. A draft of a repair must be rid of them, since they rule out a proof.
 func demonstrated(ctx context.Context, p *pass.Pass, replayed *runner.Run, a *witness.Assignment) ([]machine.Fault, error) {
 	faults := lists.Filter(replayed.Faults, func(f machine.Fault) bool { return f.Standing != machine.PossiblyMeant })
-	isVolatile := func(f machine.Fault) bool { return f.Standing == machine.IfResultsVary }
-	isEnough := func(f machine.Fault) bool { return !isVolatile(f) && IsShown(f, replayed) }
-	if p.IsDraft || !slices.ContainsFunc(faults, isVolatile) || slices.ContainsFunc(faults, isEnough) {
-		return faults, nil
+	isEnough := func(f machine.Fault) bool { return f.Standing == machine.Definite && IsShown(f, replayed) }
+	if slices.ContainsFunc(faults, isEnough) {
+		return slices.DeleteFunc(faults, func(f machine.Fault) bool { return f.Standing == machine.IfStale }), nil
 	}
-	effect, err := effectOfSchedule(ctx, p, replayed, a)
-	if effect == "" {
-		return slices.DeleteFunc(faults, isVolatile), err
-	}
-	for i := range faults {
-		if isVolatile(faults[i]) {
-			faults[i].Problem += ". Being volatile does not order them: " + effect
+	for _, standing := range []machine.Standing{machine.IfResultsVary, machine.IfStale} {
+		hasIt := func(f machine.Fault) bool { return f.Standing == standing }
+		if !slices.ContainsFunc(faults, hasIt) || p.IsDraft && replayed.Starts == nil {
+			continue
+		}
+		effect, err := effectOf(ctx, p, replayed, a, variations(p, replayed, standing))
+		if err != nil {
+			return nil, err
+		} else if effect == "" {
+			faults = slices.DeleteFunc(faults, hasIt)
+		}
+		for i := range faults {
+			if hasIt(faults[i]) {
+				faults[i].Problem += ". Being volatile does not order them: " + effect
+			}
 		}
 	}
 	return faults, nil
 }
 
-// effectOfSchedule describes something that another schedule changes, or returns "".
-func effectOfSchedule(ctx context.Context, p *pass.Pass, usual *runner.Run, a *witness.Assignment) (string, error) {
+// variations returns the jobs that may show an effect of unordered volatile accesses. Another schedule is of no use once
+// tickets are taken, since those may explain a change as well.
+func variations(p *pass.Pass, replayed *runner.Run, standing machine.Standing) (jobs []runner.Job) {
+	if standing == machine.IfStale {
+		job := p.Job
+		job.Order.IsStale = true
+		return append(jobs, job)
+	}
+	for _, schedule := range machine.OtherSchedules {
+		if job := p.Job; !replayed.HasTickets {
+			job.Schedule, job.Order = schedule, machine.Order{}
+			jobs = append(jobs, job)
+		}
+	}
+	return jobs
+}
+
+// effectOf describes something that one of some jobs changes, or returns "".
+func effectOf(ctx context.Context, p *pass.Pass, usual *runner.Run, a *witness.Assignment, jobs []runner.Job) (string, error) {
 	if usual.Stopped != nil {
 		return "", nil
 	}
-	for _, schedule := range machine.OtherSchedules {
+	for _, job := range jobs {
 		reordered := *p
-		reordered.Job.Schedule = schedule
+		reordered.Job = job
 		other, err := run(ctx, &reordered, a)
 		switch {
 		case err != nil:

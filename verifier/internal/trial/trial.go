@@ -195,7 +195,7 @@ func (s *Series) keeper(a *arrange.Arrangement) (side int) {
 // whose layout the ISA leaves open, a proof counts only if it holds for a scrambled layout too.
 func (s *Series) tryLayouts(ctx context.Context, a *arrange.Arrangement, goal Goal) (pass.Outcome, error) {
 	passes := pass.Plan(a)
-	usual, err := s.tryPasses(ctx, passes, goal)
+	usual, err := s.tryOrders(ctx, passes, goal)
 	if err != nil || !usual.IsClean() {
 		return usual, err
 	}

@@ -26,7 +26,7 @@ type Candidate struct {
 	unforeseen bool
 }
 
-// AnyGap returns a candidate that any clear gap between two floats bears out.
+// AnyGap returns a candidate that any clear gap between two values bears out.
 func AnyGap(a *Assignment) *Candidate { return &Candidate{Assignment: a, unforeseen: true} }
 
 func (c *Candidate) isFinite() bool { return c.Left.isFinite() && c.Right.isFinite() }
@@ -204,7 +204,9 @@ func (s *Search) thresholds() (patterns []pattern) {
 // Shows reports whether the bits that a replay left bear out the candidate. Rounding may
 // move each value, but not by enough to explain the gap.
 func (c *Candidate) Shows(t term.Type, left, right uint64) bool {
-	if !t.IsFloat() {
+	if !t.IsFloat() && c.unforeseen {
+		return left != right
+	} else if !t.IsFloat() {
 		return left == c.Left.Bits && right == c.Right.Bits
 	}
 	l, r := Value{Real: t.Float(left)}, Value{Real: t.Float(right)}

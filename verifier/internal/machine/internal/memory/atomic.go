@@ -48,12 +48,6 @@ func (w *Warp) markOrder(e *Effect) {
 	}
 }
 
-// followsAtomics reports whether a run takes atomics in the order in which it meets them. A replay on
-// another schedule does not unless it is asked to, so that it shows only what volatile accesses change.
-func (k *Block) followsAtomics() bool {
-	return k.Mode == term.Concrete && k.heap.Schedule == simt.Usual || k.heap.Order.IsFixed
-}
-
 func (w *Warp) update(p *place, lane int, pick term.Term, effect *Effect) term.Term {
 	if p.local != 0 || w.launch.Host {
 		w.Refuse("an atomic on local memory, or in host code")
@@ -115,4 +109,15 @@ func (l *Launch) undecidedRetry(site loader.Site) *fault.Unsupported {
 	}
 	const what = "a plain read meets an atomic, which is a race unless atomicCAS checks what was read. "
 	return &fault.Unsupported{Site: site, What: what + simt.RetryAdvice}
+}
+
+// followsAtomics is for atomics that do not commute, and reports whether a run takes them in the order in which it meets
+// them. A replay on another schedule does not unless it is asked to, so that it shows only what volatile accesses change.
+func (k *Block) followsAtomics() bool {
+	k.launch.IsDisordered.Store(true)
+	follows := k.Mode == term.Concrete && k.heap.Schedule == simt.Usual || k.heap.Order.IsFixed
+	if follows && k.Joint == nil {
+		k.launch.needsJoint()
+	}
+	return follows
 }

@@ -8,6 +8,7 @@ package memory
 import (
 	"errors"
 	"slices"
+	"sync/atomic"
 	"unsafe"
 
 	"warpproof/internal/ptx"
@@ -45,10 +46,12 @@ type Launch struct {
 	*Guesses
 	SeesDevice       bool // host code may touch device memory, as a reference that launches nothing does
 	hasRealAddresses bool // in shared memory: see cluster.go
-	heap             *Heap
-	ledger           ledger
-	racingReads      []racingRead
-	arrays           map[arrayKey]*Array // if it is joint
+	// IsDisordered is set once atomics that do not commute have met.
+	IsDisordered atomic.Bool
+	heap         *Heap
+	ledger       ledger
+	racingReads  []racingRead
+	arrays       map[arrayKey]*Array // if it is joint
 }
 
 // Guesses are what a launch takes for granted, and corrects from one attempt to the next.

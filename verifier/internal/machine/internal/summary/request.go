@@ -231,6 +231,9 @@ func (p *probe) answer(w *memory.Warp, d memory.Datum, a *race.Access) (value te
 	}
 	sl, st = &n.slots[i], p.edge.choice[i]
 	p.cuts.see(w.Index, st.time)
+	if sl.ticket != nil && st.phase != nil {
+		p.cuts.see(w.Index, p.after(st, sl.ticket).time)
+	}
 	read := joint.NewAccess(w, a, &n.span.Span)
 	read.Kind, read.Value, read.Role, read.Time = race.Read, 0, observation{}, 2*st.time+1
 	p.note(d, 0, read)
