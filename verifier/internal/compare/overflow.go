@@ -98,7 +98,11 @@ func (c *comparison) represented() (elements int64) {
 func SeekOverflow(ctx context.Context, sides pass.Pair) (pass.Outcome, error) {
 	const equalBut = "The programs are equal over the real numbers, but "
 	result := pass.Outcome{Verdict: report.Equivalent}
-	runs, err := sides.RunBoth(ctx, func(ctx context.Context, p *pass.Pass) (*runner.Run, error) { return p.Rerun(ctx, term.Rounded) })
+	runs, err := sides.RunBoth(ctx, func(ctx context.Context, p *pass.Pass) (*runner.Run, error) {
+		inOneOrder := *p // that of a replay
+		inOneOrder.Job.Order.IsFixed = p.Run.DependsOnOrder
+		return inOneOrder.Rerun(ctx, term.Rounded)
+	})
 	if err != nil {
 		return result, err
 	}

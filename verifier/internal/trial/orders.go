@@ -21,7 +21,7 @@ type order struct {
 var orders = func() []order {
 	all := []order{
 		{}, {Schedule: machine.Backwards}, {Schedule: machine.InStep}, {machine.InStep, machine.Order{IsBackwards: true}},
-		{Order: machine.Order{IsBackwards: true}},
+		{Order: machine.Order{Pauses: true}}, {Order: machine.Order{IsBackwards: true}},
 	}
 	for rotation := range int64(8) {
 		all = append(all, order{Order: machine.Order{Rotation: rotation + 1}})
@@ -32,9 +32,9 @@ var orders = func() []order {
 // tryOrders is tryPasses, and then a search for an order in which the passes fail.
 func (s *Series) tryOrders(ctx context.Context, passes []*pass.Pass, goal Goal) (pass.Outcome, error) {
 	const mostWork = 1 << 25
-	all, err := s.tryPasses(ctx, passes, goal)
-	if err != nil || all.Verdict != report.Unknown {
-		return all, err
+	worst, err := s.tryPasses(ctx, passes, goal)
+	if err != nil || worst.Verdict != report.Unknown {
+		return worst, err
 	}
 	goal.HurrySafety, goal.HurryComparison, goal.WantsFormulas = true, true, false
 	sides := passes[:len(s.Question.Subjects)]
@@ -44,13 +44,16 @@ func (s *Series) tryOrders(ctx context.Context, passes []*pass.Pass, goal Goal) 
 			if p.Run == nil || !p.Run.DependsOnOrder || search.Work > mostWork && i > 2 {
 				continue
 			}
-			one, err := search.tryRuns(ctx, inOrder(pass.Plan(p.Arrangement)[:len(sides)], side, o), goal)
-			if one.HasFailed() && err == nil || ctx.Err() != nil {
-				return one, err
+			one, err := search.tryRuns(ctx, inOrder(pass.Plan(p.Arrangement)[:len(sides)], side, o), goal.after(worst))
+			if err == nil && one.IsWorseThan(worst) {
+				worst = one
+			}
+			if worst.Verdict == report.Unsafe || ctx.Err() != nil {
+				return worst, nil
 			}
 		}
 	}
-	return all, nil
+	return worst, nil
 }
 
 // inOrder gives one of some passes an order, and the others the usual one.

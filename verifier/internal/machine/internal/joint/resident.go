@@ -14,13 +14,14 @@ import (
 type resident struct {
 	*Run
 	Core
-	block    int64
-	flow     *causality.Flow
-	spanning Spans
-	journal  *journal
-	readings map[Digest]int     // how often each strong access has found the same
-	grants   map[*simt.Path]int // how many of those a path may make without waiting
-	stale    map[staleRead]bool
+	block             int64
+	flow              *causality.Flow
+	spanning          Spans
+	journal           *journal
+	readings          map[Digest]int     // how often each strong access has found the same
+	grants            map[*simt.Path]int // how many of those a path may make without waiting
+	hasSent, isPaused bool
+	stale             map[staleRead]bool
 }
 
 type staleRead struct {
@@ -85,6 +86,9 @@ func (b *resident) Read(w *memory.Warp, d memory.Datum, a *race.Access) term.Ter
 func (b *resident) seenBefore(c *Cell, a *Access) int {
 	for i := len(c.Changes) - 1; i >= 0; i-- {
 		change := c.Changes[i]
+		if !b.Order.IsStale && i < len(c.Changes)-1 { // only whether it may miss one matters
+			return i + 1
+		}
 		isNear := change.By.Block == b.block && (!c.IsCrossed || change.By.Index == int(a.Thread))
 		if change.sending == nil || isNear || change.sending.Precedes(&a.Standpoint, a.Lane()) {
 			return i + 1
@@ -125,7 +129,7 @@ func (b *resident) change(w *memory.Warp, c *Change, a *race.Access) {
 	if a.Strong == 0 || a.By != nil {
 		span = b.spanning.Of(w.Index)
 	} else {
-		span = b.spanning.ForStrongWrite(a.Thread)
+		span, b.hasSent = b.spanning.ForStrongWrite(a.Thread), true
 		c.sending = new(b.flow.Send(a.Thread, span.ID, c.Address(), HowOf(w)))
 	}
 	c.By, c.Site, c.Kind, c.Guard, c.span = Thread{b.block, a.Thread}, a.Site, a.Kind, a.Guard, span

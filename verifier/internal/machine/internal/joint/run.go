@@ -23,6 +23,7 @@ type Run struct {
 	HasFailed bool
 
 	residents []*resident
+	paused    []*resident // see simt.Order
 	spans     int
 	seen      map[fault.Key]bool
 	journals  map[int64]*journal // by block
@@ -54,20 +55,27 @@ func Plainly(err error) error {
 	return &fault.Unsupported{Site: open.Site, What: "threads signal each other, and data decide whether they wait here"}
 }
 
-// schedule lets each block run until it must wait, and only then starts another. InStep starts all that fit, and has
-// them take turns at each signal.
+// schedule runs each block until it must wait. Those that wait try again once no other can start.
 func (r *Run) schedule() {
 	for len(r.residents) > 0 || int64(len(r.Started)) < r.Blocks() {
 		switch {
-		case r.Schedule == simt.InStep && r.hasRoom():
-			r.start()
-		case r.takeTurns():
 		case r.hasRoom():
 			r.start()
-		default:
+		case !r.takeTurns() && !r.endPause():
 			r.insist()
 		}
 	}
+}
+
+// endPause lets the block go on that paused last, and reports whether there is one.
+func (r *Run) endPause() bool {
+	last := len(r.paused) - 1
+	if last < 0 {
+		return false
+	}
+	b := r.paused[last]
+	r.paused, b.isPaused = r.paused[:last], false
+	return true
 }
 
 // hasRoom reports whether there is another block, and the GPU may start it.

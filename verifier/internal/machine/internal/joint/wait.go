@@ -24,8 +24,11 @@ type wait struct {
 	changes int // of those, in all
 }
 
-// repeatsBeforeWaiting lets a program read a volatile variable twice.
-const repeatsBeforeWaiting = 2
+const (
+	repeatsBeforeWaiting = 2
+	// repeatsOfAWait is for shared memory, of which the run does not know when it changes.
+	repeatsOfAWait = 1 << 12
+)
 
 func countChanges(cells []*Cell) (count int) {
 	for _, c := range cells {
@@ -41,6 +44,7 @@ func (b *resident) putOff(w *memory.Warp, at *ir.Access) bool {
 		return false
 	}
 	_, isStore := w.Step.Op.(*ir.Store)
+	_, isAtomic := w.Step.Op.(*ir.Atomic)
 	v, reading := &wait{run: b.Run, site: w.Site()}, Digest{}.With(uint64(w.Site()), uint64(w.Index), uint64(w.Mask))
 	for lane := range alu.Each(w.Mask) {
 		if d, ok := w.DatumOf(at, lane); ok {
@@ -49,6 +53,11 @@ func (b *resident) putOff(w *memory.Warp, at *ir.Access) bool {
 		}
 	}
 	if v.cells == nil {
+		reading = reading.WithLanes(w.Reg(at.Base), w.Mask)
+		b.readings[reading]++
+		if b.readings[reading] == repeatsOfAWait {
+			w.CrossShared(at)
+		}
 		return false
 	}
 	v.changes = countChanges(v.cells)
@@ -56,7 +65,9 @@ func (b *resident) putOff(w *memory.Warp, at *ir.Access) bool {
 	b.readings[reading]++
 	if isStore || b.readings[reading] <= repeatsBeforeWaiting {
 		// The rest of the block catches up before a ticket is taken, so that what it does belongs to the one before.
-		if w.Arm != nil || b.Schedule != simt.InStep && !b.Heeds(w.Site()) {
+		if b.hasSent && b.Order.Pauses && w.Arm == nil {
+			b.hasSent, b.isPaused, b.paused = false, true, append(b.paused, b)
+		} else if w.Arm != nil || b.Schedule != simt.InStep && (!isAtomic || !b.Heeds(w.Site())) {
 			return false
 		}
 		v.cells, v.changes = nil, 0
@@ -81,6 +92,9 @@ func (b *resident) waits() iter.Seq2[*simt.Path, *wait] {
 // wake resumes the paths that have reason to read again, and grants each of the rest so many reads. It reports whether
 // it resumed any.
 func (b *resident) wake(grant int) (hasWoken bool) {
+	if b.isPaused {
+		return false
+	}
 	clear(b.grants)
 	for p, v := range b.waits() {
 		if v.cells == nil || countChanges(v.cells) != v.changes || grant > 0 {

@@ -74,7 +74,7 @@ func (w *Warp) updateBy(by *race.Transfer, p *place, lane int, pick term.Term, e
 		Guard: w.And(w.Guard(lane), pick), Value: effect.Class(w.Builder), Strong: uint8(size),
 	}
 	if w.Joint != nil {
-		w.prepareUpdate(p)
+		w.prepareStrong(p)
 	}
 	if w.isJoint(p) {
 		return w.updateJointly(p, size, *effect, &access)

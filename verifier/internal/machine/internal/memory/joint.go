@@ -49,7 +49,7 @@ func (l *Launch) Join() {
 	if l.heeded == nil {
 		l.jointGuesses = jointGuesses{map[loader.Site]bool{}, map[loader.Site]bool{}, map[int]bool{}}
 	}
-	l.arrays = map[arrayKey]*Array{}
+	l.IsJoint, l.arrays = true, map[arrayKey]*Array{}
 	l.OnSignal = func(site loader.Site) {
 		if !l.heeded[site] {
 			panic(retry{func(l *Launch) { l.heeded[site] = true }})
@@ -174,8 +174,8 @@ func (w *Warp) DatumOf(at *ir.Access, lane int) (d Datum, ok bool) {
 		return d, false
 	}
 	p := w.placeAt(generic(at.Space, address.At(lane)+uint64(at.Offset)), at.Size)
-	if _, isAtomic := w.Step.Op.(*ir.Atomic); isAtomic && p.local == 0 && p.exists() {
-		w.prepareUpdate(&p)
+	if at.Order != ir.Weak && p.local == 0 && p.exists() {
+		w.prepareStrong(&p)
 	}
 	if !w.isJoint(&p) || p.offset < 0 || p.offset+at.Size > p.size || !p.isAligned(at.Size) {
 		return d, false
@@ -238,8 +238,8 @@ func (w *Warp) writeJointly(p *place, offset, size int64, value term.Term, acces
 	w.Joint.Write(w, d, value, access)
 }
 
-// prepareUpdate makes an Array of one that an atomic is about to change, if it must be.
-func (w *Warp) prepareUpdate(p *place) {
+// prepareStrong makes an Array of one that a strong access is about to reach, if it must be.
+func (w *Warp) prepareStrong(p *place) {
 	w.join(p)
 	if w.launch.heeded[w.Site()] && !w.isJoint(p) {
 		cross(p)
@@ -313,5 +313,15 @@ func (w *Warp) DoubtRetry() {
 func (w *Warp) CheckUnchanged(d Datum) {
 	if op, ok := w.Step.Op.(*ir.Load); ok && op.IsReadOnly {
 		w.doubtReadOnly(&d.place)
+	}
+}
+
+// CrossShared restarts the launch if the running lanes wait on a shared array that is no Array.
+func (w *Warp) CrossShared(at *ir.Access) {
+	address := w.Reg(at.Base)
+	for lane := range alu.Each(w.Mask &^ address.Symbolic) {
+		if p := w.placeAt(generic(at.Space, address.At(lane)+uint64(at.Offset)), at.Size); p.shared != nil && !w.isJoint(&p) {
+			cross(&p)
+		}
 	}
 }

@@ -123,9 +123,9 @@ func (w *Warp) Settle(guard, cond term.Term) (holds, known bool) {
 	return w.census.Decide(guard, cond)
 }
 
-// SignalsThroughMemory is why a kernel whose threads wait for each other gets no verdict.
-const SignalsThroughMemory = "threads wait for each other through atomics and fences, as in a lock, a last-block reduction " +
-	"or grid.sync(), and that is not modelled. Split the work into two launches"
+// SignalsThroughMemory is why a kernel whose threads wait for each other gets no verdict while its blocks run apart.
+const SignalsThroughMemory = "threads signal each other through atomics and fences, which is decided only where all the blocks " +
+	"of a launch run, and none is in a cluster"
 
 // checkOrderOfAtomics is called before a branch on what an atomic returned. A loop of them, which retries
 // until it wins, has no last round. It reports whether the lane has been round such a loop already, and
@@ -148,7 +148,7 @@ const RetryAdvice = "An atomicCAS loop is modelled if it only takes a float sum,
 // RequireNoSignal is for an access that other threads can see, or a wait. With a fence, a branch on what an atomic
 // returned can order accesses that would otherwise race, so nothing within its arms can be judged.
 func (w *Warp) RequireNoSignal() {
-	for a := w.Arm; a != nil && w.Launch.IsFenced(); a = a.outer {
+	for a := w.Arm; a != nil && w.Launch.IsFenced() && !w.Launch.IsJoint; a = a.outer {
 		if a.isArbitrary() {
 			panic(&fault.Unsupported{Site: a.site, What: SignalsThroughMemory})
 		}

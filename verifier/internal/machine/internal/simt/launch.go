@@ -94,6 +94,7 @@ type Launch struct {
 	Workspace   uint64    // its address, or 0 unless the launch is cooperative
 	Effects     ir.Effect // of the kernel and of all that it can call
 	Triton      bool
+	IsJoint     bool               // its blocks share live memory
 	Chosen      map[int64]*Threads // by block, for those of which only some threads run
 	Lap         int64              // blockIdx.x is so many grids further on
 	Serial      int                // how many launches the run has made

@@ -21,6 +21,7 @@ type Order struct {
 	IsFixed     bool
 	IsBackwards bool  // the last block starts first
 	Rotation    int64 // so many of the first blocks start after the others
+	Pauses      bool  // after a strong write, a block lets the others go as far as they can
 	IsStale     bool  // a volatile load sees the oldest value that it may, the first time
 }
 

@@ -121,7 +121,7 @@ func (c *conflicts) unordered(earlier, later placed) {
 	case when == term.False || c.seen[key]:
 	case areStrong && hasRead && !c.polled[cell.Array]:
 		correct(c.polled, cell.Array)
-	case areStrong && !hasRead && !(c.IsUnsteady(earlier.Site) && c.IsUnsteady(later.Site)):
+	case areStrong && !c.polled[cell.Array] && (!c.IsUnsteady(earlier.Site) || !c.IsUnsteady(later.Site)):
 		c.unsteady = append(c.unsteady, earlier.Site, later.Site)
 	case when != term.True && !areStrong:
 		c.seen[key], c.Faults = true, append(c.Faults, c.Race(cell, &earlier.Access, &later.Access, when))

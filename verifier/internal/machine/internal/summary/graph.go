@@ -38,7 +38,7 @@ type node struct {
 	edges  []*edge
 	// windows has what each slot may find, and wanted some choices from those that no edge is for.
 	windows   [][]*state
-	sure      [][]*state // the windows, once they are more than a guess
+	revisions int // of the windows
 	wanted    [][]*state
 	isSplit   bool // its edges have their shares of the windows
 	carries   bool // those rest on the shares of earlier edges

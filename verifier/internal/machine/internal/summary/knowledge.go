@@ -227,15 +227,21 @@ func (s *summary) message(st *state, reader *actor) causality.Message {
 		st.sweep, st.messages = s.sweep, map[*actor]causality.Message{}
 	}
 	return memo.Get(st.messages, reader, func() (m causality.Message) {
-		if st.isStores && st.index > 0 {
+		fewer := s.before(st)
+		switch {
+		case st.isStores && st.index > 0:
 			m = causality.AllTold
-		}
-		for i, c := range st.changes {
-			if st.isStores {
+			for _, c := range st.changes {
 				m = m.Intersect(s.sentBy(c, reader))
-			} else if st.needs(i) {
-				m = m.Union(s.sentBy(c, reader))
 			}
+		case fewer != nil:
+			m = s.message(fewer, reader)
+			for i, c := range st.changes {
+				if st.needs(i) && !fewer.needs(i) {
+					m = m.Union(s.sentBy(c, reader))
+				}
+			}
+			return m
 		}
 		if st.continues() {
 			m = m.Union(s.message(s.whole(st.signal.phases[st.index-1]), reader))

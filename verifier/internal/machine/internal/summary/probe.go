@@ -119,7 +119,7 @@ func (p *probe) Before(w *memory.Warp) bool {
 	in := &w.Path.Frame.Function.Code[w.Path.PC-1]
 	p.resolveOperands(w, in)
 	at, isAccess := in.Op.(ir.Accessor)
-	if isAccess && w.IsPrivate(at.Where()) || in.Effects&^(ir.Jumps|ir.Calls) == 0 {
+	if isAccess && w.IsPrivate(at.Where()) || in.Effects&^(ir.Jumps|ir.Calls|ir.Stops|ir.Checks) == 0 {
 		return false
 	}
 	switch in.Op.(type) {

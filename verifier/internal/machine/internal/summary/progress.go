@@ -68,7 +68,7 @@ func (s *summary) endlessWait(a *actor, horizon int32) *knot {
 	for _, k := range a.knots {
 		late := map[*edge]bool{}
 		for _, e := range k.inner {
-			late[e] = e.isTakenAt(min(horizon, d.of(k, e.from.warp)))
+			late[e] = s.isTakenAt(e, min(horizon, d.of(k, e.from.warp)))
 		}
 		for _, e := range k.inner {
 			if late[e] && leadsTo(e.to, e.from, late) {
@@ -84,23 +84,43 @@ func leadsTo(from, to *node, isFollowed map[*edge]bool) bool {
 }
 
 // isTakenAt reports whether an edge may be taken once all the changes before a time have been made.
-func (e *edge) isTakenAt(time int32) bool {
+func (s *summary) isTakenAt(e *edge, time int32) bool {
 	n := e.from
-	needed := make([]int32, len(n.slots))
+	needed := make([]*state, len(n.slots))
 	for i, sl := range n.slots {
-		if changes := sl.signal.cell.ChangesBy(time - 1); changes > 0 && sl.signal.lock == nil {
-			latest := slices.MaxFunc(n.windows[i], func(a, b *state) int { return cmp.Compare(a.until, b.until) })
-			needed[i] = min(sl.signal.cell.Changes[changes-1].Time, latest.until)
+		if sl.signal.lock == nil {
+			needed[i] = s.within(s.stateAfter(sl.signal, sl.signal.cell.ChangesBy(time-1), nil), n.windows[i])
 		}
 	}
 	return slices.ContainsFunc(e.shares, func(b box) bool {
 		for i, states := range b {
-			if !slices.ContainsFunc(states, func(st *state) bool { return st.until >= needed[i] && st.mode >= 0 }) {
+			isLate := func(st *state) bool {
+				return st.mode >= 0 && (needed[i] == nil || st.index > needed[i].index || st.includes(needed[i]))
+			}
+			if !slices.ContainsFunc(states, isLate) {
 				return false
 			}
 		}
 		return true
 	})
+}
+
+// within returns a state without the changes that no state of a window has.
+func (s *summary) within(st *state, window []*state) *state {
+	last := slices.MaxFunc(window, func(a, b *state) int { return a.index - b.index }).phase
+	if st.index < last.index {
+		return st
+	}
+	counts := make([]int32, len(last.groups))
+	for _, other := range window {
+		for i := 0; other.phase == last && i < len(other.counts); i++ {
+			counts[i] = max(counts[i], other.counts[i])
+		}
+	}
+	for i := 0; st.phase == last && i < len(st.counts); i++ {
+		counts[i] = min(counts[i], st.counts[i])
+	}
+	return s.stateOf(last, counts)
 }
 
 // deadlines has the time of the first write that must wait for a warp at a knot.

@@ -2,6 +2,9 @@ package summary
 
 import (
 	"cmp"
+	"fmt"
+	"os"
+	"runtime"
 	"slices"
 	"sort"
 
@@ -47,26 +50,45 @@ type entry struct {
 	thread int     // that takes the ticket
 }
 
-// considerQueue is for a node that wants another edge. A ticket that has many is likely from a queue.
-func (p *probe) considerQueue(n *node) {
-	const edgesOfAPart, mostEdges = 3, 256
-	ticket := n.slots[0].ticket
-	if ticket == nil || len(n.edges) < edgesOfAPart {
+// considerQueue is for a new edge. If that tells many of a counter's tickets apart, they are likely those of a queue.
+func (s *summary) considerQueue(e *edge) {
+	const mostParts, mostEdges = 3, 64
+	n := e.from
+	if n.request == nil || n.slots[0].ticket == nil || n.slots[0].signal.lock != nil {
+		return
+	} else if len(n.edges) == mostEdges {
+		panic(unproved(n.site, "what a thread does with this ticket depends on which thread it is"))
+	}
+	sl := &n.slots[0]
+	p := sl.signal.phaseOf[sl.ticket]
+	if s.isQueueOff || len(s.queued) > 0 || !p.hasPlaces() || sl.ticket.IsShared() {
 		return
 	}
-	if ph := n.slots[0].signal.phaseOf[ticket]; !p.isQueueOff && len(p.queued) == 0 && ph.hasPlaces() && !ticket.IsShared() {
-		for _, c := range ph.changes {
-			p.queued[c.Site] = true
+	ways := map[joint.Digest]bool{}
+	for place := 0; place < len(p.changes) && len(ways) <= mostParts; place++ {
+		var way joint.Digest
+		value := s.stateOf(p, []int32{int32(place)}).value
+		for _, c := range e.constraints {
+			if symbols := s.anatomyOf(c.term); len(symbols) == 1 && symbols[0] == sl.symbol {
+				way = way.With(s.evaluate(c.term, func(term.Term) term.Term { return value }))
+			}
+		}
+		ways[way] = true
+	}
+	if len(ways) > mostParts {
+		for _, c := range p.changes {
+			s.queued[c.Site] = true
 		}
 		panic(errCorrected)
-	}
-	if len(n.edges) == mostEdges {
-		panic(unproved(n.site, "what a thread does with this ticket depends on which thread it is"))
 	}
 }
 
 // abandonQueue has the next attempt try each ticket with each taker instead.
 func (s *summary) abandonQueue() {
+	if os.Getenv("DBG") != "" {
+		_, f, l, _ := runtime.Caller(1)
+		fmt.Println("abandon", f, l)
+	} //DBG
 	s.isQueueOff = true
 	clear(s.queued)
 	clear(s.vague)
@@ -91,7 +113,7 @@ func (s *summary) castActors() {
 	for block := range s.Blocks() {
 		add(block, nil)
 	}
-	tickets := lists.Filter(s.Changes, func(c *joint.Change) bool { return s.queued[c.Site] })
+	tickets := lists.Filter(s.Changes, func(c *joint.Change) bool { return c.IsHeeded && s.queued[c.Site] })
 	if tickets != nil {
 		s.queue = &queue{phase: s.signalAt(tickets[0].Datum).phaseOf[tickets[0]], takers: map[joint.Thread][]*actor{}}
 		if !slices.Equal(tickets, s.queue.changes) {
@@ -259,7 +281,7 @@ func (p *probe) enter(w *memory.Warp, lane int, takers uint32) {
 	w.Inspect(path)
 	for _, known := range p.queue.entries {
 		if known.point == e.point {
-			p.blurDifferences(known.held, e.held, w.Site())
+			p.blurDifferences(known.held, e.held, w.Site(), true)
 		}
 	}
 	p.queue.entries = append(p.queue.entries, e)

@@ -90,7 +90,7 @@ func (p *probe) asks(w *memory.Warp, at *ir.Access) bool {
 		if w.Arm != nil {
 			panic(unproved(w.Site(), "data decide whether this reads a signal"))
 		}
-		if p.queued[w.Site()] {
+		if _, isAtomic := w.Step.Op.(*ir.Atomic); isAtomic && p.queued[w.Site()] {
 			w.Await(w.Mask, toTakeWork)
 		} else {
 			w.Await(w.Mask, toBeServed)
@@ -236,7 +236,9 @@ func (p *probe) answer(w *memory.Warp, d memory.Datum, a *race.Access) (value te
 	}
 	read := joint.NewAccess(w, a, &n.span.Span)
 	read.Kind, read.Value, read.Role, read.Time = race.Read, 0, observation{}, 2*st.time+1
-	p.note(d, 0, read)
+	if sl.ticket == nil && (!sl.mayReplace || sl.effect.Apply(p.Builder, st.value) == st.value) { // or else its write stands for it
+		p.note(d, 0, read)
+	}
 	if sl.ticket != nil {
 		p.perform(w, sl.ticket, a)
 	}

@@ -44,9 +44,8 @@ type state struct {
 	*phase // nil for that of a lock
 	counts []int32
 	value  term.Term
-	// time is when the history first has as many changes, and until the time of the last that it may stand for.
-	time, until int32
-	mode        int // of a lock that is free, or -1 if it is held
+	time   int32 // when the history first has as many changes
+	mode   int   // of a lock that is free, or -1 if it is held
 
 	sweep    int
 	messages map[*actor]causality.Message // see summary.message
@@ -145,25 +144,34 @@ func (s *summary) stateOf(p *phase, counts []int32) *state {
 	return memo.Get(p.states, string(name), func() *state {
 		st := &state{phase: p, counts: slices.Clone(counts), value: p.base}
 		if p.isStores && p.index > 0 {
-			st.value, st.time, st.until = p.changes[0].After, p.changes[0].Time, p.changes[len(p.changes)-1].Time
+			st.value, st.time = p.changes[0].After, p.changes[0].Time
 			return st
 		}
 		group := slices.IndexFunc(counts, func(count int32) bool { return count > 0 })
 		if group < 0 {
 			if p.index > 0 {
-				st.time, st.until = p.changes[0].Time-1, p.changes[0].Time-1
+				st.time = p.changes[0].Time - 1
 			}
 			return st
 		}
-		fewer, total := slices.Clone(counts), int32(0)
+		total := int32(0)
 		for _, count := range counts {
 			total += count
 		}
-		fewer[group]--
-		st.value = p.groups[group][0].Apply(s.Builder, s.stateOf(p, fewer).value)
-		st.time, st.until = p.changes[total-1].Time, p.changes[total-1].Time
+		st.value, st.time = p.groups[group][0].Apply(s.Builder, s.before(st).value), p.changes[total-1].Time
 		return st
 	})
+}
+
+// before returns a state with one change less of the first group that has any, or nil.
+func (s *summary) before(st *state) *state {
+	group := slices.IndexFunc(st.counts, func(count int32) bool { return count > 0 })
+	if group < 0 {
+		return nil
+	}
+	counts := slices.Clone(st.counts)
+	counts[group]--
+	return s.stateOf(st.phase, counts)
 }
 
 // after returns the state that one more change leads to.

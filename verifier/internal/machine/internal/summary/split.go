@@ -273,9 +273,12 @@ func combine(v *term.View, a, b, c bitsOf) bitsOf {
 		result = bitsOf{a.known >> v.Aux, a.bits >> v.Aux}
 	case term.Equal:
 		result.known = uint64(term.Truth((a.bits^b.bits)&a.known&b.known != 0))
-	case term.LessS:
-		if sign := v.From.Width() - 1; b == exactly(0) {
-			result = bitsOf{a.known >> sign, a.bits >> sign}
+	case term.LessS, term.LessU:
+		sign := uint64(term.Truth(v.Op == term.LessS)) << (v.From.Width() - 1)
+		least := func(x bitsOf) uint64 { return (x.bits ^ sign) & x.known & v.From.Mask() }
+		most := func(x bitsOf) uint64 { return (x.bits ^ sign | ^x.known) & v.From.Mask() }
+		if most(a) < least(b) || least(a) >= most(b) {
+			result = exactly(uint64(term.Truth(most(a) < least(b))))
 		}
 	case term.Select:
 		result = b.or(c)

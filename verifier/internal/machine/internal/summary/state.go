@@ -59,9 +59,10 @@ func (p *probe) stateDigest() joint.Digest {
 
 // A vagueWord is a word that a path at some point may still use, or a unit of shared memory.
 type vagueWord struct {
-	point simt.Point // the zero value for shared memory
-	array int
-	index int
+	point    simt.Point // the zero value for shared memory
+	array    int
+	index    int
+	isMemory bool
 }
 
 // eachWord visits all that some warps hold, with the lanes that hold it. The shared memory of the block is of lane 0.
@@ -74,7 +75,7 @@ func (p *probe) eachWord(warps []*memory.Warp, withShared bool, visit func(at va
 			for i, word := range words {
 				for lane := range alu.Each(path.Mask) {
 					value := w.Term(word.Register, lane)
-					if changed := visit(vagueWord{point: point, index: i}, w.Thread(lane), value); changed != value {
+					if changed := visit(vagueWord{point, 0, i, word.Local != simt.LocalName{}}, w.Thread(lane), value); changed != value {
 						w.SetTerm(word.Register, lane, changed)
 					}
 				}
@@ -88,7 +89,7 @@ func (p *probe) eachWord(warps []*memory.Warp, withShared bool, visit func(at va
 	}
 	for array, values := range p.core.Memory().SharedValues() {
 		for i := 0; i < len(values) && withShared; i++ {
-			values[i] = visit(vagueWord{array: array, index: i}, 0, values[i])
+			values[i] = visit(vagueWord{array: array + 1, index: i, isMemory: true}, 0, values[i])
 		}
 	}
 }
@@ -98,26 +99,40 @@ func (p *probe) tidy() (live map[term.Term]bool) {
 	live = map[term.Term]bool{}
 	_, asker := p.waiting(toBeServed)
 	isAtQueue := asker == nil
-	p.eachWord(p.core.Memory().Warps, true, func(at vagueWord, _ int, value term.Term) term.Term {
+	p.eachWord(p.core.Memory().Warps, true, func(at vagueWord, thread int, value term.Term) term.Term {
 		if len(p.vague) > 0 && (at.point.Function != nil || isAtQueue) {
 			if vague, ok := p.vague[at]; ok {
 				return p.blur(value, vague)
 			}
 		}
-		if !p.isObserved(value) {
-			return value
+		if p.isObserved(value) {
+			value = p.tidySymbols(at, thread, value, isAtQueue)
+			p.eachSymbol(value, term.Observed, func(symbol term.Term) { live[symbol] = true })
 		}
-		isPinned := isAtQueue
-		p.eachSymbol(value, term.Observed, func(symbol term.Term) {
-			isPinned = isPinned || p.pinned[p.symbols.names[symbol].site]
-		})
-		if isPinned {
-			return p.resolve(value)
-		}
-		p.eachSymbol(value, term.Observed, func(symbol term.Term) { live[symbol] = true })
 		return value
 	})
 	return live
+}
+
+// tidySymbols returns what a word is to hold in the next edge. No analysis says whether memory will be read again, so what
+// a read has left there is taken to be dead, until it is used.
+func (p *probe) tidySymbols(at vagueWord, thread int, value term.Term, mustResolve bool) term.Term {
+	var site loader.Site
+	isDead := at.isMemory
+	p.eachSymbol(value, term.Observed, func(symbol term.Term) {
+		name := p.symbols.names[symbol]
+		if name.isDead && (!at.isMemory || p.kept[name.site]) {
+			correct(p.kept, name.site)
+		}
+		site, isDead, mustResolve = name.site, isDead && !p.kept[name.site], mustResolve || p.pinned[name.site]
+	})
+	switch {
+	case isDead && p.Flags(value)&term.Poisoned == 0:
+		return p.symbolFor(symbolName{site: site, thread: thread, element: at.index, generation: at.array, t: p.TypeOf(value).Bits(), isDead: true})
+	case mustResolve:
+		return p.resolve(value)
+	}
+	return value
 }
 
 // blur returns what stands for a value in a vague word. That stays unwritten if it may be.
@@ -149,7 +164,8 @@ func (p *probe) snap(warps []*memory.Warp, withShared bool, isWanted func(thread
 }
 
 // blurDifferences makes vague the words in which two snapshots differ, and restarts the attempt if there are any.
-func (s *summary) blurDifferences(a, b snapshot, site loader.Site) {
+// Symbols count only if it isFinal, since the rounds of a wait use two in turn.
+func (s *summary) blurDifferences(a, b snapshot, site loader.Site, isFinal bool) {
 	hasBlurred := false
 	for _, pair := range [...][2]snapshot{{a, b}, {b, a}} {
 		for at, x := range pair[0] {
@@ -161,7 +177,7 @@ func (s *summary) blurDifferences(a, b snapshot, site loader.Site) {
 			if (s.Flags(x)|s.Flags(y))&term.Poisoned != 0 {
 				vague = fault.UnsetRegister
 			}
-			if known := s.vague[at.vagueWord]; ok && x != y && !s.isObserved(x) && known != vague && !known.IsPoison() {
+			if known := s.vague[at.vagueWord]; ok && x != y && (isFinal || !s.isObserved(x) && !s.isObserved(y)) && known != vague && !known.IsPoison() {
 				s.vague[at.vagueWord], hasBlurred = vague, true
 			}
 		}
@@ -179,6 +195,6 @@ func (p *probe) suspectCounters(from, n *node) {
 	}
 	n.before = p.snap(p.core.Memory().Warps, false, func(int) bool { return true }, limits.MaxThreads)
 	if from.before != nil {
-		p.blurDifferences(from.before, n.before, n.site)
+		p.blurDifferences(from.before, n.before, n.site, false)
 	}
 }

@@ -19,6 +19,7 @@ package summary
 import (
 	"errors"
 	"fmt"
+	"os"
 
 	"warpproof/verifier/internal/machine/internal/fault"
 	"warpproof/verifier/internal/machine/internal/joint"
@@ -38,6 +39,7 @@ type guesses struct {
 	polled     map[*memory.Array]bool // whose strong loads are reads of signals
 	hasModes   map[*memory.Array]bool // see lock
 	serial     map[loader.Site]bool   // the loads whose lanes are served one at a time
+	kept       map[loader.Site]bool   // the reads whose results may be used from memory in a later edge
 	pinned     map[loader.Site]bool   // the reads whose symbols do not outlast their edge
 	vague      map[vagueWord]term.Term
 	queued     map[loader.Site]bool // the atomics that take work from the queue
@@ -61,7 +63,8 @@ type summary struct {
 	core   joint.Core
 	actors []*actor
 	spans  []*span // by ID. A marker has none
-	edges  int
+	// edges counts those that are new, and takes all that have run.
+	edges, takes, budget int
 
 	signals map[*joint.Cell]*signal
 	locks   locks
@@ -74,20 +77,24 @@ type summary struct {
 
 const (
 	maxAttempts = 64
-	// maxEdges grows with the grid, which is run a few times in any case.
-	maxEdges, edgesOfThread = 1 << 14, 8
+	// The budget of edges grows with the reads of signals in the history.
+	leastEdges, edgesOfRead = 1 << 12, 16
+	takesOfEdge             = 16
 )
 
 // Prove returns an error if the run may not speak for all orders. Faults that other orders have on some inputs go to the launch.
 func Prove(run *joint.Run) (proof Proof, err error) {
 	g := &guesses{
 		polled: run.Polled, hasModes: map[*memory.Array]bool{}, serial: map[loader.Site]bool{}, pinned: map[loader.Site]bool{},
-		vague: map[vagueWord]term.Term{}, queued: map[loader.Site]bool{},
+		kept: map[loader.Site]bool{}, vague: map[vagueWord]term.Term{}, queued: map[loader.Site]bool{},
 	}
 	for range maxAttempts {
 		s := &summary{Run: run, guesses: g, Builder: run.Terms, signals: map[*joint.Cell]*signal{}}
 		err = term.Catch(func() { proof = s.prove() })
 		s.judging.close()
+		if os.Getenv("DBG") != "" {
+			fmt.Println("attempt", run.Unoptimized, run.Terms.Mode, s.edges, s.takes, s.sweep, err, len(g.serial), len(g.kept), len(g.pinned), len(g.vague), g.queued, g.crew, g.isQueueOff)
+		} //DBG
 		if !errors.Is(err, errCorrected) {
 			return proof, err
 		}
@@ -101,6 +108,10 @@ func unproved(site loader.Site, format string, args ...any) *fault.Unsupported {
 }
 
 func (s *summary) prove() Proof {
+	s.budget = leastEdges
+	for _, c := range s.Cells {
+		s.budget += edgesOfRead * len(c.Polls) * term.Truth(s.polled[c.Array])
+	}
 	s.findLocks()
 	s.castActors()
 	for {

@@ -29,6 +29,7 @@ type symbolName struct {
 	element    int
 	generation int
 	t          term.Type
+	isDead     bool // it stands for what a read has left in one word of memory: see tidySymbols
 }
 
 // An anatomy lists the symbols in a term that is made of only those and integer arithmetic. It is nil for any other.
@@ -109,6 +110,11 @@ func (p *probe) resolve(t term.Term) term.Term {
 	return p.Rebuild(t, p.resolved, func(part term.Term) (term.Term, bool) {
 		if p.anatomyOf(part) == nil {
 			return part, !p.isObserved(part)
+		}
+		for _, symbol := range p.anatomyOf(part) {
+			if name := p.symbols.names[symbol]; name.isDead {
+				correct(p.kept, name.site)
+			}
 		}
 		c := constraint{part, p.evaluate(part, func(symbol term.Term) term.Term { return p.values[symbol] })}
 		if p.isRecording {

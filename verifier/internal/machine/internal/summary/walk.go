@@ -95,7 +95,7 @@ func routeToWanted(from *node) (route []*edge) {
 
 func (s *summary) newEdge(from *node, choice []*state) *edge {
 	s.edges++
-	if from.request != nil && s.edges > maxEdges+len(s.actors)*s.Threads()*edgesOfThread {
+	if from.request != nil && (s.edges > s.budget || s.takes > takesOfEdge*s.budget) {
 		panic(unproved(from.site, "there are too many ways for them to go on from this read"))
 	}
 	return &edge{from: from, choice: choice, firstWrites: [2]int32{never, never}}
@@ -110,7 +110,6 @@ func (p *probe) nextEdge(n *node) *edge {
 		p.split(n)
 	}
 	if len(n.wanted) > 0 {
-		p.considerQueue(n)
 		p.route, n.isSplit = nil, false
 		return p.newEdge(n, n.wanted[0])
 	}
@@ -127,6 +126,7 @@ func (p *probe) nextEdge(n *node) *edge {
 
 // take runs an edge, and records it if it is new.
 func (p *probe) take(e *edge) {
+	p.takes++
 	p.edge, p.actor, p.isRecording = e, e.from.actor, !slices.Contains(e.from.edges, e)
 	if !p.isRecording {
 		p.run()
@@ -143,6 +143,7 @@ func (p *probe) take(e *edge) {
 	} else if e.trouble == nil && err != nil {
 		e.trouble = err
 	}
+	p.considerQueue(e)
 	p.path, e.from.edges, p.actor.isStale, p.actor.mayWant = append(p.path, e), append(e.from.edges, e), true, true
 	switch {
 	case e.trouble != nil:

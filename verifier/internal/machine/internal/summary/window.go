@@ -11,6 +11,7 @@ import (
 
 // openWindows gives each node its windows, and reports whether any has changed.
 func (s *summary) openWindows() (hasChanged bool) {
+	const freeRevisions = 8
 	for _, a := range s.actors {
 		for _, k := range a.knots {
 			for _, n := range k.nodes {
@@ -20,13 +21,14 @@ func (s *summary) openWindows() (hasChanged bool) {
 				windows := make([][]*state, len(n.slots))
 				for i := range n.slots {
 					windows[i] = s.window(n, &n.slots[i])
-					// They only grow, so that the search ends.
-					windows[i] = merged(n.sure[i], windows[i])
+					if n.revisions > freeRevisions { // from then on they only grow, so that the search ends
+						windows[i] = merged(n.windows[i], windows[i])
+					}
 				}
 				if !slices.EqualFunc(windows, n.windows, slices.Equal) {
 					n.windows, n.isSplit, a.mayWant, hasChanged = windows, false, true, true
+					n.revisions++
 				}
-				n.sure = windows
 			}
 		}
 	}
@@ -109,7 +111,6 @@ func (s *summary) window(n *node, sl *slot) (states []*state) {
 // few states, all of those.
 func (p *probe) guessWindows(n *node, previous *node) {
 	const fewStates = 4
-	n.sure = make([][]*state, len(n.slots))
 	if previous != nil && previous.request != nil && previous.asksFor(n.request) && n.idleRounds > 0 {
 		n.windows = previous.windows
 		return
