@@ -121,7 +121,9 @@ func (j *Judge) attempt(step func() bool) (ok bool) {
 }
 
 func (j *Judge) decide(q Question) Outcome {
-	if outcome := j.decideOverReals(q); outcome != Proved {
+	if q.Left == q.Right && q.Left.IsUntracked() { // one term for two values
+		return Open
+	} else if outcome := j.decideOverReals(q); outcome != Proved {
 		return outcome
 	} else if j.mayRestOnAssumption(q) && j.refutesWithConstants(q) {
 		return Refuted

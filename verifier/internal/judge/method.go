@@ -105,6 +105,9 @@ func (j *Judge) proves(m *method, claims ...claim) bool {
 }
 
 func holds(prover *algebra.Prover, g witness.Goal) bool {
+	if g.Left.IsUntracked() || g.Right.IsUntracked() {
+		return false
+	}
 	return g.Left == g.Right || g.Type == term.Pred && prover.Agree(g.Left, g.Right) || prover.Equal(g.Left, g.Right, g.Type)
 }
 
