@@ -117,6 +117,7 @@ func (l *launch) runChosenBlocks() {
 // end makes an attempt the one that stands.
 func (l *launch) end() error {
 	d := l.device
+	l.err = cmp.Or(l.err, l.EndTickets(l.total < l.Blocks()))
 	for _, f := range l.Faults {
 		d.Report(f)
 	}

@@ -124,6 +124,12 @@ func (d *Detector) Barrier() {
 	}
 }
 
+// Epoch grows with each Barrier.
+func (d *Detector) Epoch() uint32 { return d.epoch }
+
+// Precedes reports whether all the accesses that c was told of came before an Epoch.
+func (c *Cell) Precedes(epoch uint32) bool { return c.epoch < epoch }
+
 // Saturated reports whether a read of c can be left out: nothing wrote it in this epoch,
 // and any write would already conflict with one of its readers.
 func (d *Detector) Saturated(c *Cell) bool { return c.epoch == d.epoch+1 }

@@ -61,7 +61,7 @@ func (c *Census) support(x Term, depth int) support {
 	switch {
 	case flags&Variable == 0:
 		return support{}
-	case flags&(Poisoned|Partial|Indexed) != 0 || v.Op == Unknown || v.Op == Run || v.Type.IsFloat() || depth > MaxDepth:
+	case flags&(Poisoned|Partial|Indexed|Drawn) != 0 || v.Op == Unknown || v.Op == Run || v.Type.IsFloat() || depth > MaxDepth:
 		return tooWide
 	case v.Op == Input:
 		return c.union(support{x}, support{})

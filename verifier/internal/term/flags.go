@@ -16,6 +16,7 @@ const (
 	ReadsZeroSign                     // it can tell -0 from 0
 	NarrowsConstant                   // it has a constant that the hardware rounds to a narrower format
 	Huge                              // it has a finite constant that is large enough to be a mask
+	Drawn                             // it has a Symbol for what an atomic returned, which must not outlast its launch
 
 	// These are about the value of a float, and not its parts.
 	MayBeNegative // or -0

@@ -59,6 +59,29 @@ func (b *Builder) Select(t Type, cond, x, y Term) Term {
 	return b.make(Operation{Op: Select, Type: t, From: Pred}, cond, x, y)
 }
 
+// Overwrite returns what memory holds after a store under a guard. Unlike Select, it does not let an arbitrary
+// value vanish into an unwritten one, as if there had been no store.
+func (b *Builder) Overwrite(t Type, guard, value, old Term) Term {
+	switch {
+	case value.IsArbitrary():
+		return b.ArbitraryWhere(t, guard, value.Site(), old)
+	case guard.IsArbitrary() && b.Flags(value)&Poisoned != 0:
+		return b.FindPoison(value)
+	case guard.IsArbitrary():
+		return b.ArbitraryWhere(t, guard, guard.Site(), old)
+	}
+	return b.Select(t, guard, value, old)
+}
+
+// ArbitraryWhere returns what is Arbitrary where cond holds, and elsewhere a value that may be unwritten. Select
+// would make all of that unwritten, and so does any operation that looks into it.
+func (b *Builder) ArbitraryWhere(t Type, cond Term, site uint32, otherwise Term) Term {
+	if cond <= True || b.Flags(otherwise)&Poisoned == 0 || cond.IsPoison() {
+		return b.Select(t, cond, Arbitrary(site), otherwise)
+	}
+	return b.make(Operation{Op: Select, Type: t, From: Pred}, cond, Arbitrary(site), otherwise)
+}
+
 // arm returns argument i of x if x selects on cond too.
 func (b *Builder) arm(x, cond Term, i int) Term {
 	if b.Op(x) == Select {

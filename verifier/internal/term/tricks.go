@@ -6,6 +6,10 @@ import "math/bits"
 
 // bySign rewrites the integer operations that only look at the sign of a float.
 func (b *Builder) bySign(o Operation, x, y Term) (Term, bool) {
+	if p, ok := b.Constant(x); ok && o.Op == LessS && p == o.From.Mask() {
+		isNegative, ok := b.bySign(o, y, 0)
+		return b.Not(isNegative), ok
+	}
 	t := b.TypeOf(x)
 	q, ok := b.Constant(y)
 	if !t.IsFloat() || !ok || t.Width() != o.From.Width() || b.Flags(x)&(MayBeNaN|Variable) != Variable {

@@ -144,6 +144,7 @@ func (w *Warp) Store(op *ir.Store) {
 }
 
 func (w *Warp) storeLane(r *reach, size int64, values []term.Term) {
+	r.stored = values
 	w.resolve(r, func(p *place, pick term.Term) {
 		access := w.accessOf(r, race.Write, pick)
 		if p.local == 0 { // a branch on data merges local memory afterwards
@@ -180,7 +181,7 @@ func (w *Warp) read(p *place, offset, size int64, access *race.Access) term.Term
 			value = w.Given(access.Guard, value)
 		}
 		if p.buffer != nil {
-			value = fault.Stamp(w.Builder, value, access.Site, p.origin())
+			value = fault.Stamp(w.Builder, w.withinRegion(access.Guard, value), access.Site, p.origin())
 		}
 		if access.Strong != 0 && access.Kind == race.Read && w.launch.polled[p.origin()] {
 			value = w.Binary(term.Xor, term.Type(8<<shift), value, loader.Arbitrary(access.Site)) // still unwritten if it was

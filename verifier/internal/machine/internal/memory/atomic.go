@@ -1,6 +1,8 @@
 package memory
 
 import (
+	"cmp"
+
 	"warpproof/verifier/internal/ir"
 	"warpproof/verifier/internal/machine/internal/alu"
 	"warpproof/verifier/internal/machine/internal/fault"
@@ -19,8 +21,9 @@ const (
 // An atomicEffect is what an atomic does to the value that it finds.
 type atomicEffect struct {
 	term.Operation
-	kind ir.Update
-	x, y term.Term
+	kind   ir.Update
+	x, y   term.Term
+	ticket term.Term // for what it finds, or 0
 }
 
 func (e *atomicEffect) apply(b *term.Builder, old term.Term) term.Term {
@@ -58,6 +61,7 @@ func (w *Warp) Atomic(op *ir.Atomic) {
 	w.checkGlobal(&op.Access, false, 0)
 	for lane := range alu.Each(w.Mask) {
 		var found term.Term
+		ticket := w.newTicket(op)
 		// A replay follows one schedule, in which block 0 runs first and a fence orders nothing.
 		replayed := w.followsAtomics() && !w.launch.IsFenced()
 		r := reachOf(&op.Access, lane, op.Size, verbs[race.Atomic])
@@ -65,7 +69,7 @@ func (w *Warp) Atomic(op *ir.Atomic) {
 			w.Refuse(simt.SignalsThroughMemory)
 		}
 		w.resolve(&r, func(p *place, pick term.Term) {
-			effect := atomicEffect{op.Operation, op.Update, w.Lane(op.X, lane), w.Lane(op.Y, lane)}
+			effect := atomicEffect{op.Operation, op.Update, w.Lane(op.X, lane), w.Lane(op.Y, lane), ticket}
 			effect.x = w.AsChosen(lane, effect.Type, effect.x)
 			w.markOrder(&effect)
 			w.readAsFloat(&effect, p, w.Guard(lane))
@@ -76,7 +80,7 @@ func (w *Warp) Atomic(op *ir.Atomic) {
 		})
 		// What an atomic finds depends on the schedule.
 		if !replayed && !w.launch.IsSerial() {
-			found = loader.Arbitrary(w.Site())
+			found = cmp.Or(ticket, loader.Arbitrary(w.Site()))
 		}
 		w.SetLane(op.Found, lane, found)
 	}
@@ -127,6 +131,12 @@ func (w *Warp) updateBy(by *race.Transfer, p *place, lane int, pick term.Term, e
 	access := race.Access{
 		Kind: race.Atomic, By: by, Thread: w.Thread(lane), Site: w.Site(),
 		Guard: w.And(w.Guard(lane), pick), Value: effect.class(w.Builder), Strong: uint8(size),
+	}
+	if w.launch.takesTickets {
+		defer w.noteDraw(p, &access, pick, effect)()
+	}
+	if effect.kind == ordersFloats && by == nil {
+		defer w.noteHalf(p, &access, effect)()
 	}
 	first := len(w.result.updates)
 	w.disorder = false

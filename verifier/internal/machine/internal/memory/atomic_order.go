@@ -16,33 +16,38 @@ import (
 
 // readAsFloat rewrites an effect that orders a float by its bits.
 func (w *Warp) readAsFloat(e *atomicEffect, p *place, guard term.Term) {
-	if w.Mode != term.Symbolic && w.Mode != term.Rounded || e.kind != ir.Applies || e.Type != term.B32 ||
-		e.Op < term.MinS || e.Op > term.MaxU {
+	if w.Mode != term.Symbolic && w.Mode != term.Rounded || e.kind != ir.Applies || e.Op < term.MinS || e.Op > term.MaxU {
+		return
+	}
+	t := term.F32
+	if e.Type == term.B64 {
+		t = term.F64
+	} else if e.Type != term.B32 {
 		return
 	}
 	_, isConstant := w.Constant(e.x)
-	if isConstant && (p.buffer == nil || p.buffer.Type != term.F32) || !isNumber(w.Builder, e.x) {
+	if isConstant && (p.buffer == nil || p.buffer.Type != t) || !isNumber(w.Builder, t, e.x) {
 		return
 	}
-	negative, known, byValue := w.isNegative(guard, e.x)
+	negative, known, byValue := w.isNegative(guard, t, e.x)
 	signed, greater := e.Op == term.MinS || e.Op == term.MaxS, e.Op == term.MaxS || e.Op == term.MaxU
 	if !known || negative && signed {
 		return
 	}
-	if byValue && w.FlagsAs(e.x, term.F32)&term.MayBeMinusZero != 0 {
+	if byValue && w.FlagsAs(e.x, t)&term.MayBeMinusZero != 0 {
 		// -0 passes v >= 0 but is the least signed integer, so it leaves a maximum as it is. In a
 		// minimum it beats negative numbers that came before it, and loses to those that come after.
 		if greater == negative || !negative && !signed {
 			return
 		}
-		e.x = w.Select(term.F32, w.Compare(term.Equal, term.B32, e.x, 1<<31), w.Number(term.F32, math.Inf(-1)), e.x)
+		e.x = w.Select(t, w.Compare(term.Equal, t.Bits(), e.x, w.Bits(1<<(t.Width()-1))), w.Number(t, math.Inf(-1)), e.x)
 	}
 	if !negative && !signed {
 		e.kind = ordersMagnitudes
 	} else {
 		e.kind = ordersFloats
 	}
-	e.Operation = term.Min.Of(term.F32)
+	e.Operation = term.Min.Of(t)
 	if greater != negative {
 		e.Op = term.Max
 	}
@@ -51,7 +56,8 @@ func (w *Warp) readAsFloat(e *atomicEffect, p *place, guard term.Term) {
 // applyOrder is apply for the effects of readAsFloat. Only bits that may be no number, or
 // negative where an unsigned comparison would misplace them, are compared as integers.
 func (e *atomicEffect) applyOrder(b *term.Builder, old term.Term) term.Term {
-	if isNumber(b, old) && (e.kind == ordersFloats || b.FlagsAs(old, term.F32)&term.MayBeNegative == 0) {
+	t, bits := e.Type, e.Type.Bits()
+	if isNumber(b, t, old) && (e.kind == ordersFloats || b.FlagsAs(old, t)&term.MayBeNegative == 0) {
 		return b.Apply(e.Operation, old, e.x, 0)
 	}
 	signed, unsigned, reversed := term.MaxS, term.MaxU, term.MinU
@@ -59,18 +65,18 @@ func (e *atomicEffect) applyOrder(b *term.Builder, old term.Term) term.Term {
 		signed, unsigned, reversed = term.MinS, term.MinU, term.MaxU
 	}
 	if e.kind == ordersMagnitudes {
-		return b.Binary(unsigned, term.B32, old, e.x)
+		return b.Binary(unsigned, bits, old, e.x)
 	}
-	isNegative := b.Compare(term.LessS, term.B32, e.x, 0)
-	return b.Select(term.B32, isNegative, b.Binary(reversed, term.B32, old, e.x), b.Binary(signed, term.B32, old, e.x))
+	isNegative := b.Compare(term.LessS, bits, e.x, 0)
+	return b.Select(bits, isNegative, b.Binary(reversed, bits, old, e.x), b.Binary(signed, bits, old, e.x))
 }
 
-// isNumber reports whether x is an f32 that only an overflow can make NaN.
-func isNumber(b *term.Builder, x term.Term) bool {
-	if own := b.TypeOf(x); own != term.F32 && b.Op(x) != term.Const {
+// isNumber reports whether x is a float of a type that only an overflow can make NaN.
+func isNumber(b *term.Builder, t term.Type, x term.Term) bool {
+	if own := b.TypeOf(x); own != t && b.Op(x) != term.Const {
 		return false
 	}
-	return b.FlagsAs(x, term.F32)&term.MayBeNaN == 0 || b.Mode == term.Rounded && b.Op(x) != term.Const
+	return b.FlagsAs(x, t)&term.MayBeNaN == 0 || b.Mode == term.Rounded && b.Op(x) != term.Const
 }
 
 // NumberOnly copies the operand of a maximum whose result depends on the order if that is NaN.
@@ -86,20 +92,20 @@ func (w *Warp) NumberOnly(op *ir.NumberOnly) {
 
 // isNegative returns the sign bit of x, if its form or the guard shows it. byValue is set if that
 // rests on a comparison with zero, which takes -0 as positive.
-func (w *Warp) isNegative(guard, x term.Term) (negative, known, byValue bool) {
-	if w.FlagsAs(x, term.F32)&term.MayBeNegative == 0 {
+func (w *Warp) isNegative(guard term.Term, t term.Type, x term.Term) (negative, known, byValue bool) {
+	if w.FlagsAs(x, t)&term.MayBeNegative == 0 {
 		return false, true, false
 	}
 	for i, cond := range [...]term.Term{
-		w.Compare(term.LessS, term.B32, x, 0), w.Not(w.Compare(term.LessS, term.B32, math.MaxUint32, x)),
-		w.Compare(term.Less, term.F32, x, 0), w.Not(w.Compare(term.AtMost, term.F32, 0, x)),
+		w.Compare(term.LessS, t.Bits(), x, 0), w.Not(w.Compare(term.LessS, t.Bits(), w.Bits(t.Mask()), x)),
+		w.Compare(term.Less, t, x, 0), w.Not(w.Compare(term.AtMost, t, 0, x)),
 	} {
 		negative, known = w.Settle(guard, cond)
 		if known {
 			return negative, true, i >= 2
 		}
 	}
-	positive, known := w.Settle(guard, w.Compare(term.Less, term.F32, 0, x))
+	positive, known := w.Settle(guard, w.Compare(term.Less, t, 0, x))
 	return false, known && positive, false
 }
 

@@ -232,7 +232,7 @@ func (w *Warp) deliver(t *tile, p *place, offset, size int64, value term.Term, a
 	}
 	element, _ := t.element()
 	update, operation := t.op.Reduction.Of(element)
-	effect, target := atomicEffect{operation, update, value, 0}, *p
+	effect, target := atomicEffect{operation, update, value, 0, 0}, *p
 	target.offset = offset
 	w.markOrder(&effect)
 	w.updateBy(access.By, &target, access.Thread%32, term.True, &effect)

@@ -196,7 +196,7 @@ func (w *Warp) setGlobal(b *Buffer, unit int64, value term.Term, access *race.Ac
 	width := term.Type(8 << b.shift)
 	if w.launch.Host {
 		if access.Guard != term.True {
-			value = w.Select(width, access.Guard, value, b.unit(w.Builder, unit))
+			value = w.Overwrite(width, access.Guard, value, b.unit(w.Builder, unit))
 		}
 		w.heap.lineage.hostWrites(w.Builder, b, unit, value)
 		b.sign(unit, hostAuthor(access.Site))
@@ -220,7 +220,7 @@ func (w *Warp) setGlobal(b *Buffer, unit int64, value term.Term, access *race.Ac
 		w.result.notePoison(poisoner{b, unit, accessorOf(access)})
 	}
 	if access.Guard != term.True {
-		value = w.Select(width, access.Guard, value, w.current(p, unit))
+		value = w.Overwrite(width, access.Guard, value, w.current(p, unit))
 	}
 	if p.changed&bit != 0 && (p.values[unit&pageMask] != value || value.IsUntracked()) {
 		p.varied |= bit

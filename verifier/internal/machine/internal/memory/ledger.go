@@ -238,7 +238,7 @@ func (g *ledger) add(k *Block, block int64, u *update) {
 		h.strong[u.kind] = 0
 	}
 	h.guards[u.kind] = k.Or(earlier, u.guard)
-	current := func(unit int64) term.Term { return g.current(k, b, unit) }
+	current := func(unit int64) term.Term { return g.current(k.Builder, b, unit) }
 	switch width := term.Type(8 << b.shift); u.kind {
 	case race.Write:
 		if earlier == term.False {
@@ -247,7 +247,7 @@ func (g *ledger) add(k *Block, block int64, u *update) {
 		changes := k.And(k.And(earlier, u.guard), k.differ(b.shift, h.values[race.Write], u.value))
 		h.varied = k.Or(k.Or(h.varied, term.Term(term.Truth(u.varied))), changes)
 		h.values[race.Write] = k.Select(width, u.guard, u.value, h.values[race.Write])
-		g.set(b, u.unit, k.Select(width, u.guard, u.value, current(u.unit)))
+		g.set(b, u.unit, k.Overwrite(width, u.guard, u.value, current(u.unit)))
 	case race.Atomic:
 		if earlier != term.False && h.values[race.Atomic] != u.value {
 			u.value = term.Arbitrary(0)
@@ -264,11 +264,11 @@ func (g *ledger) add(k *Block, block int64, u *update) {
 	}
 }
 
-func (g *ledger) current(k *Block, b *Buffer, unit int64) term.Term {
+func (g *ledger) current(terms *term.Builder, b *Buffer, unit int64) term.Term {
 	if p := g.page(b, unit>>pageBits).result; p.has(unit) {
 		return p.values[unit&pageMask]
 	}
-	return b.unit(k.Builder, unit)
+	return b.unit(terms, unit)
 }
 
 func (g *ledger) set(b *Buffer, unit int64, value term.Term) {

@@ -14,6 +14,7 @@ import (
 	"warpproof/verifier/internal/ir"
 	"warpproof/verifier/internal/machine/internal/alu"
 	"warpproof/verifier/internal/machine/internal/fault"
+	"warpproof/verifier/internal/machine/internal/linear"
 	"warpproof/verifier/internal/machine/internal/simt"
 	"warpproof/verifier/internal/race"
 	"warpproof/verifier/internal/term"
@@ -48,6 +49,7 @@ type Launch struct {
 	heap             *Heap
 	ledger           ledger
 	racingReads      []racingRead
+	tickets          launchTickets
 }
 
 // Guesses are what a launch takes for granted, and corrects from one attempt to the next.
@@ -57,6 +59,7 @@ type Guesses struct {
 	watched       []bool       // the buffers whose reads must be recorded, because the launch writes them
 	polled        map[int]bool // by origin: see notePolled
 	idle          idleReads
+	ticketGuesses
 }
 
 // A Trace is told of every access to global memory, one call at a time.
@@ -65,7 +68,7 @@ type Trace func(b *Buffer, offset, size int64, writes bool)
 // Guess returns the first guesses for a kernel. trace may be nil.
 func (h *Heap) Guess(kernel *ptx.Function, isTriton bool, trace Trace) *Guesses {
 	watched := slices.Repeat([]bool{trace != nil}, len(h.buffers))
-	return &Guesses{trace, h.sharedOffsets(kernel), watched, map[int]bool{}, idleReads{allowed: isTriton}}
+	return &Guesses{trace, h.sharedOffsets(kernel), watched, map[int]bool{}, idleReads{allowed: isTriton}, ticketGuesses{}}
 }
 
 func (h *Heap) Begin(launch *simt.Launch, guesses *Guesses) *Launch {
@@ -113,6 +116,9 @@ func (l *Launch) Commit(k *Block, r *Accesses, isFinished bool) error {
 	if !isFinished {
 		return nil
 	}
+	if l.takesTickets {
+		l.commitTickets(r)
+	}
 	return term.Catch(func() { l.ledger.commit(k, r) })
 }
 
@@ -158,8 +164,10 @@ type Block struct {
 	sweep        sweep
 	halves       [2]alu.Register
 	warpRead     race.WarpRead
-	disorder     bool // the last atomic does not commute with an unordered one
-	signalled    bool // a volatile read met a write, which a fence may make into an ordering
+	halved       map[cell]*halvedCell
+	regions      *linear.Reader // made when first needed
+	disorder     bool           // the last atomic does not commute with an unordered one
+	signalled    bool           // a volatile read met a write, which a fence may make into an ordering
 }
 
 // Accesses are what a block did to global memory, which is committed later.
@@ -171,13 +179,14 @@ type Accesses struct {
 	poisoners    []poisoner
 	poisonCounts map[*Buffer]int
 	racingReads  []racingRead
+	tickets      *blockTickets // or nil
 }
 
 // Bytes estimates the memory that they would add to a launch.
 func (r *Accesses) Bytes() int64 { return int64(len(r.pages)) * pageBytes }
 
 func NewBlock(core *simt.Block) *Block {
-	k := &Block{Builder: core.Terms, core: core}
+	k := &Block{Builder: core.Terms, core: core, halved: map[cell]*halvedCell{}}
 	k.Races.Conflict, k.Races.Agreement = k.conflict, k.agreement
 	return k
 }
@@ -186,6 +195,7 @@ func NewBlock(core *simt.Block) *Block {
 func (k *Block) Enlist(l *Launch, warps []*Warp) {
 	k.heap, k.launch, k.Warps, k.shared, k.views = l.heap, l, warps, k.shared[:0], make([]bufferView, len(l.heap.buffers))
 	k.ranks, k.hasTransfers, k.matrices = l.Ranks(), l.Effects&ir.Transfers != 0, nil
+	k.regions = nil
 	k.visits, k.columns = make([]visits, k.ranks), make([]columns, k.ranks)
 }
 
@@ -196,6 +206,7 @@ func (k *Block) Start(block int64) {
 	k.Races.Begin(len(k.Warps)*32, k.launch.Effects&ir.Subsets != 0 || k.ranks > 1)
 	k.bulkCopies, k.acquiredMaps, k.MayBeFenced = k.bulkCopies[:0], nil, false
 	clear(k.visits)
+	clear(k.halved)
 	clear(k.columns)
 	for _, w := range k.Warps {
 		w.copies, w.groups = w.copies[:0], [2][32]uint32{}

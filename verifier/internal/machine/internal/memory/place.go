@@ -103,6 +103,7 @@ type reach struct {
 	offset, size, align int64 // of the whole, which may be several elements
 	verb                string
 	by                  *race.Transfer // or nil
+	stored              []term.Term    // by an ordinary store, or nil
 	// gather, if set, is offered an untouched input whose offset depends on data.
 	gather func(source *term.Source, offset term.Term) bool
 }
@@ -252,6 +253,7 @@ func (w *Warp) resolveTerm(r *reach, address, when term.Term, visit func(*place,
 		return
 	}
 	if address.IsUntracked() {
+		w.retryWithTickets(r, address)
 		w.Refuse("this address depends on %s", w.heap.Image.Cause(address))
 	}
 	base := w.Base(address)
@@ -260,6 +262,10 @@ func (w *Warp) resolveTerm(r *reach, address, when term.Term, visit func(*place,
 		w.Refuse("it is not clear which array this address, which depends on data, points into")
 	}
 	if !w.mayTouch(r, &p, when) {
+		return
+	}
+	if w.Flags(address)&term.Drawn != 0 {
+		w.storeAtTicket(r, &p, address, when)
 		return
 	}
 	offset := w.Binary(term.Sub, term.B64, address, w.Bits(base-uint64(p.offset)))

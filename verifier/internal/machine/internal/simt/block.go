@@ -110,7 +110,7 @@ func (b *Block) Explore(execute func() error) error {
 		if !isOpen {
 			continue
 		}
-		if runs > 2*maxVariants || open.cond.IsUntracked() {
+		if runs > 2*maxVariants || open.cond.IsUntracked() || b.Terms.Flags(open.cond)&term.Drawn != 0 {
 			return &fault.Unsupported{Site: open.Site, What: "whether threads reach this barrier depends on data in too many ways"}
 		}
 		for i, cond := range []term.Term{b.Terms.Not(open.cond), open.cond} {

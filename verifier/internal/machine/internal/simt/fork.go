@@ -31,7 +31,10 @@ type Arm struct {
 
 type localWord struct{ array, word int }
 
-const maxForkDepth = 4096
+const (
+	maxForkDepth   = 4096
+	maxTicketDepth = 64 // of a branch on a ticket
+)
 
 // nextDivision returns an empty division for a branch in the running arm. There is one for each depth.
 func (w *Warp) nextDivision() *division {
@@ -130,7 +133,9 @@ func (w *Warp) runArm(in *loader.Step, pc int32, lanes uint32, d *division, cond
 	if a.outer != nil {
 		a.unsure |= a.outer.unsure & lanes
 		a.depth = a.outer.depth + 1
-		if a.depth == maxForkDepth {
+		if a.depth >= maxTicketDepth && w.Flags(a.cond)&term.Drawn != 0 {
+			w.Refuse("when this loop ends depends on the order of atomics")
+		} else if a.depth == maxForkDepth {
 			w.Refuse("only the data decide when this loop ends")
 		}
 	}

@@ -1,0 +1,199 @@
+package linear
+
+import (
+	"warpproof/verifier/internal/memo"
+	"warpproof/verifier/internal/term"
+)
+
+// A literal is an atom that is 1 where a condition holds and 0 elsewhere, or the reverse.
+type literal struct {
+	*Atom
+	isNegated bool
+}
+
+func (l literal) not() literal { return literal{l.Atom, !l.isNegated} }
+
+func (l literal) form() Form {
+	switch {
+	case l.low == l.high:
+		return Constant(l.low ^ int64(term.Truth(l.isNegated)))
+	case l.isNegated:
+		return Constant(1).Minus(l.Form())
+	}
+	return l.Form()
+}
+
+// An equation says that an atom has a value, however a program spells that.
+type equation struct {
+	atom  *Atom
+	value int64
+}
+
+// Count returns the form that is 1 where a condition holds, and 0 elsewhere.
+func (r *Reader) Count(cond term.Term) Form { return r.literalOf(cond).form() }
+
+func (r *Reader) literalOf(cond term.Term) literal {
+	if bits, ok := r.terms.Concrete(cond); ok {
+		return literal{r.always, bits == 0}
+	} else if !r.isTracked(cond) {
+		return literal{Atom: r.NewAtom(0, 1, nil)}
+	}
+	return memo.Get(r.literals, cond, func() literal {
+		v := r.terms.View(cond)
+		if opposite, ok := r.terms.Negated(cond); ok {
+			return r.literalOf(opposite).not()
+		} else if v.Op == term.And {
+			return r.conjunction(cond, r.literalOf(v.Args[0]), r.literalOf(v.Args[1]))
+		} else if isComparison(&v) && !r.isDrawn(cond) {
+			if l, ok := r.comparison(cond, &v); ok {
+				return l
+			}
+		}
+		return literal{Atom: memo.Get(r.atoms, atomKey{r.identify(cond), false}, func() *Atom { return r.indicator(cond) })}
+	})
+}
+
+func (r *Reader) indicator(cond term.Term) *Atom {
+	a := r.NewAtom(0, 1, nil)
+	if !r.isDrawn(cond) {
+		a.spell = func(t term.Type) term.Term { return r.terms.Select(t, cond, 1, 0) }
+	}
+	return a
+}
+
+func (r *Reader) conjunction(cond term.Term, p, q literal) literal {
+	if p.id > q.id {
+		p, q = q, p
+	}
+	switch {
+	case p == q, p == literal{Atom: r.always}:
+		return q
+	case p.Atom == r.always:
+		return p
+	}
+	return literal{Atom: memo.Get(r.conjunctions, [2]literal{p, q}, func() *Atom {
+		a := r.indicator(cond)
+		a.vanishWith(p)
+		a.vanishWith(q)
+		return a
+	})}
+}
+
+// vanishWith notes that an atom is zero unless a literal holds.
+func (a *Atom) vanishWith(l literal) {
+	if !l.isNegated && l.selector != nil {
+		a.selector, a.selected = l.selector, l.selected
+	}
+}
+
+// comparison returns the literal of one that ranges settle, or that is an equation.
+func (r *Reader) comparison(cond term.Term, v *term.View) (literal, bool) {
+	gap := r.gapOf(v, nil)
+	if holds, known := r.compare(v.Op, gap, Facts{}); known {
+		return literal{r.always, !holds}, true
+	} else if v.Op != term.Equal || gap.Len() != 1 {
+		return literal{}, false
+	}
+	only := gap.addends[0]
+	if gap.constant%only.times != 0 {
+		return literal{r.always, true}, true
+	}
+	e := equation{only.Atom, -gap.constant / only.times}
+	return literal{Atom: memo.Get(r.equations, e, func() *Atom {
+		a := r.indicator(cond)
+		a.selector, a.selected = e.atom, e.value
+		return a
+	})}, true
+}
+
+// gapOf returns the second argument of a comparison less the first.
+func (r *Reader) gapOf(v *term.View, f *Facts) Form {
+	isSigned := v.Op != term.LessU
+	return r.value(v.Args[1], v.From, isSigned, f).Minus(r.value(v.Args[0], v.From, isSigned, f))
+}
+
+func (r *Reader) compare(op term.Op, gap Form, f Facts) (holds, known bool) {
+	low, high := r.Range(gap, f)
+	if op == term.Equal {
+		return low == 0 && high == 0, low > 0 || high < 0 || low == high
+	}
+	return low > 0, low > 0 || high <= 0
+}
+
+// Implies reports whether a condition surely holds where another does.
+func (r *Reader) Implies(guard, cond term.Term) bool {
+	f := r.Assume(Facts{}, guard)
+	holds, known := r.decide(cond, &f)
+	return f.AreImpossible || holds && known
+}
+
+// Refutes reports whether a condition never holds.
+func (r *Reader) Refutes(cond term.Term) bool {
+	f := r.Assume(Facts{}, cond)
+	r.relateDrawn(&f)
+	// What came late in the conjunction may rule out what came early.
+	if !f.AreImpossible {
+		r.assume(&f, claim{cond, true})
+	}
+	return f.AreImpossible
+}
+
+// decide looks at the parts of a condition, whatever the facts say of the whole.
+func (r *Reader) decide(cond term.Term, f *Facts) (holds, known bool) {
+	r.spend(1)
+	v := r.terms.View(cond)
+	if opposite, ok := r.terms.Negated(cond); ok {
+		holds, known = r.settle(opposite, f)
+		return !holds, known
+	}
+	switch {
+	case !r.isTracked(cond):
+	case v.Op == term.And || v.Op == term.Or:
+		decisive := v.Op == term.Or
+		q, knowsQ := r.settle(v.Args[1], f)
+		if knowsQ && q == decisive {
+			return decisive, true
+		}
+		p, knowsP := r.settle(v.Args[0], f)
+		return p, knowsP && (p == decisive || knowsQ)
+	case v.Op == term.Equal && v.Args[1] == 0 && r.hasBitSet(v.Args[0], f):
+		return false, true
+	case isComparison(&v):
+		return r.compare(v.Op, r.gapOf(&v, f), *f)
+	}
+	return false, false
+}
+
+// settle returns the value of a condition, if the facts show it.
+func (r *Reader) settle(cond term.Term, f *Facts) (holds, known bool) {
+	if holds, known = r.recall(cond, f); known {
+		return holds, true
+	}
+	return r.decide(cond, f)
+}
+
+// recall is the part of settle that takes no arithmetic.
+func (r *Reader) recall(cond term.Term, f *Facts) (holds, known bool) {
+	l := r.literalOf(cond)
+	if low, high := f.rangeOf(l.Atom); low == high {
+		return (low != 0) != l.isNegated, true
+	} else if l.selector != nil {
+		low, high = f.rangeOf(l.selector)
+		return l.isNegated, l.selected < low || high < l.selected
+	}
+	return false, false
+}
+
+// hasBitSet reports whether x is a ballot in which some lane is known to have voted.
+func (r *Reader) hasBitSet(x term.Term, f *Facts) bool {
+	r.spend(1)
+	switch v := r.terms.View(x); v.Op {
+	case term.Or:
+		return r.hasBitSet(v.Args[1], f) || r.hasBitSet(v.Args[0], f)
+	case term.Select:
+		holds, known := r.recall(v.Args[0], f)
+		return known && r.hasBitSet(v.Args[2-term.Truth(holds)], f)
+	}
+	bits, ok := r.terms.Concrete(x)
+	return ok && bits != 0
+}
