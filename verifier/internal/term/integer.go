@@ -51,6 +51,9 @@ func (b *Builder) integer(o Operation, x, y, z Term) Term {
 	if result, ok := b.bySign(o, x, y); ok {
 		return result
 	}
+	if result, ok := b.signedExtreme(o, x, y); ok {
+		return result
+	}
 	if result, ok := b.masked(o, x, y); ok {
 		return result
 	}

@@ -30,6 +30,9 @@ func (b *Builder) Select(t Type, cond, x, y Term) Term {
 	if extreme, ok := b.asTiedExtreme(t, cond, x, y); ok {
 		return extreme
 	}
+	if extreme, ok := b.extremeBySign(cond, x, y); ok {
+		return extreme
+	}
 	if clamped, ok := b.asClamp(cond, x, y); ok {
 		return clamped
 	}

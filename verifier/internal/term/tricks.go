@@ -16,6 +16,8 @@ func (b *Builder) bySign(o Operation, x, y Term) (Term, bool) {
 		return 0, false
 	}
 	switch {
+	case o.Op == LessS && q == 0 && !b.Flags(x).has(MayBeNegative|Poisoned|Partial):
+		return False, true
 	case o.Op == LessS && q == 0:
 		return b.Compare(SignBit, t, x, 0), true
 	case o.Op == MaxS && q == 0:
@@ -24,6 +26,40 @@ func (b *Builder) bySign(o Operation, x, y Term) (Term, bool) {
 		return b.Select(o.Type, b.Compare(SignBit, t, x, 0), b.Bits(o.Type.Mask()), 0), true
 	}
 	return 0, false
+}
+
+// numbersOf returns the format of two floats, if they have one and neither may be NaN.
+func (b *Builder) numbersOf(x, y Term) (Type, bool) {
+	t := b.TypeOf(y)
+	return t, t.IsFloat() && b.TypeOf(x) == t && !(b.Flags(x) | b.Flags(y)).has(MayBeNaN|Poisoned)
+}
+
+// signedExtreme recognises an extreme of floats in one of their bits, where the second is not negative.
+func (b *Builder) signedExtreme(o Operation, x, y Term) (Term, bool) {
+	if o.Op != MaxS && o.Op != MinS {
+		return 0, false
+	} else if t, ok := b.numbersOf(x, y); !ok || b.Flags(y).has(MayBeNegative) {
+		return 0, false
+	} else if o.Op == MaxS {
+		return b.Binary(Max, t, x, y), true
+	}
+	return b.Binary(Min, b.TypeOf(y), x, y), true
+}
+
+// extremeBySign recognises the same for either sign: negative floats are ordered in reverse, as unsigned integers.
+func (b *Builder) extremeBySign(cond, ifNegative, otherwise Term) (Term, bool) {
+	op := Max
+	if reversed, signed := b.Op(ifNegative), b.Op(otherwise); reversed == MaxU && signed == MinS {
+		op = Min
+	} else if reversed != MinU || signed != MaxS {
+		return 0, false
+	}
+	args := b.View(otherwise).Args
+	t, ok := b.numbersOf(args[0], args[1])
+	if !ok || b.View(ifNegative).Args != args || cond != b.Compare(LessS, t.Bits(), args[1], 0) {
+		return 0, false
+	}
+	return b.Binary(op, t, args[0], args[1]), true
 }
 
 // copiedSign recognises the sign bit of a float, put on a magnitude.

@@ -21,13 +21,13 @@ func (u *Unfolder) update(a *accumulation, p *piece, digits []affine.Linear) {
 		}
 	}
 	t := p.updated.t
-	isRegular := u.IsRegular(a.value, t)
+	isRegular, isNumber := u.IsRegular(a.value, t), u.FlagsAs(a.value, t)&term.MayBeNaN == 0
 	a.value = u.iterateAll(a.value, t, counts, nil, func(sofar term.Term, steps []affine.Linear) term.Term {
 		for i, axis := range axes {
 			digits[axis] = steps[i]
 		}
-		// A sum is one whatever it finds. An extreme may be one only among numbers.
-		for _, flags := range [...]term.Flags{term.Wild(t), term.Wild(t) &^ term.Irregular} {
+		// A sum is one whatever it finds. An extreme may be one only among numbers, which may include an infinite start.
+		for _, flags := range [...]term.Flags{term.Wild(t), term.Wild(t) &^ term.Irregular, term.Wild(t) &^ term.MayBeNaN} {
 			found := u.Placeholder(u.nested, t, flags)
 			u.nested++
 			f := u.supposing(u.frameOf(p, digits), p.updated.loop, affine.Linear{}, map[*cell]term.Term{p.updated: found})
@@ -35,6 +35,7 @@ func (u *Unfolder) update(a *accumulation, p *piece, digits []affine.Linear) {
 			u.nested--
 			switch {
 			case !ok || flags&term.Irregular == 0 && (!isRegular || !u.IsRegular(body, t)):
+			case flags&term.Irregular == term.Partial|term.Infinite && t.IsFloat() && (!isNumber || op.Op != term.Max && op.Op != term.Min):
 			case op.Op == term.Const:
 				return sofar
 			case a.op == term.Const || a.op == op.Op:

@@ -44,6 +44,8 @@ func (r *Reader) literalOf(cond term.Term) literal {
 			return r.literalOf(opposite).not()
 		} else if v.Op == term.And {
 			return r.conjunction(cond, r.literalOf(v.Args[0]), r.literalOf(v.Args[1]))
+		} else if v.Op == term.Or {
+			return r.conjunction(r.terms.Not(cond), r.literalOf(v.Args[0]).not(), r.literalOf(v.Args[1]).not()).not()
 		} else if isComparison(&v) && !r.isDrawn(cond) {
 			if l, ok := r.comparison(cond, &v); ok {
 				return l
@@ -156,7 +158,7 @@ func (r *Reader) decide(cond term.Term, f *Facts) (holds, known bool) {
 		}
 		p, knowsP := r.settle(v.Args[0], f)
 		return p, knowsP && (p == decisive || knowsQ)
-	case v.Op == term.Equal && v.Args[1] == 0 && r.hasBitSet(v.Args[0], f):
+	case r.deniesVote(cond, f):
 		return false, true
 	case isComparison(&v):
 		return r.compare(v.Op, r.gapOf(&v, f), *f)
@@ -184,10 +186,18 @@ func (r *Reader) recall(cond term.Term, f *Facts) (holds, known bool) {
 	return false, false
 }
 
+// deniesVote reports whether a condition is that a ballot is empty, which the facts show it is not.
+func (r *Reader) deniesVote(cond term.Term, f *Facts) bool {
+	v := r.terms.View(cond)
+	return v.Op == term.Equal && v.Args[1] == 0 && r.hasBitSet(v.Args[0], f)
+}
+
 // hasBitSet reports whether x is a ballot in which some lane is known to have voted.
 func (r *Reader) hasBitSet(x term.Term, f *Facts) bool {
 	r.spend(1)
 	switch v := r.terms.View(x); v.Op {
+	case term.Reverse:
+		return r.hasBitSet(v.Args[0], f)
 	case term.Or:
 		return r.hasBitSet(v.Args[1], f) || r.hasBitSet(v.Args[0], f)
 	case term.Select:

@@ -55,12 +55,18 @@ func (r *Reader) divisionOf(x term.Term) (d division, ok bool) {
 }
 
 // addDivision is addParts for a quotient or a remainder.
-func (r *Reader) addDivision(s *tally, times int64, x term.Term) bool {
+func (r *Reader) addDivision(s *tally, times int64, x term.Term, f *Facts) bool {
 	d, ok := r.divisionOf(x)
 	if !ok {
 		return false
 	}
 	dividend := r.value(d.dividend, d.typ, d.isSigned, nil)
+	if dividend.Len() == 1 && f != nil { // facts may bound a lane or an index, and a long sum is not worth reading again
+		if narrower := r.value(d.dividend, d.typ, d.isSigned, f); r.Shows(narrower, *f) && r.Shows(Constant(d.divisor-1).Minus(narrower), *f) {
+			s.add(times*d.remainders, narrower)
+			return true
+		}
+	}
 	low, high := r.Range(dividend, Facts{})
 	quotients, remainders := times*d.factor, times*d.remainders
 	switch least := floorDiv(low, d.divisor); {

@@ -86,6 +86,7 @@ func (r *Reader) assume(f *Facts, c claim) {
 		r.assume(f, claim{v.Args[1], c.holds})
 	case l.selector != nil && v.Op == term.Equal && c.holds:
 		f.narrow(l.selector, l.selected, l.selected)
+		r.relate(f, c) // other facts may give its sides other atoms
 	case isComparison(&v) && r.isDrawn(c.Term):
 		f.drawn = append(slices.Clip(f.drawn), c)
 	case isComparison(&v):
@@ -103,7 +104,7 @@ func isComparison(v *term.View) bool {
 // relate adds what a comparison says.
 func (r *Reader) relate(f *Facts, c claim) {
 	v := r.terms.View(c.Term)
-	if v.Op == term.Equal && c.holds && v.Args[1] == 0 && r.hasBitSet(v.Args[0], f) {
+	if c.holds && r.deniesVote(c.Term, f) {
 		f.AreImpossible = true
 		return
 	}

@@ -25,6 +25,7 @@ type Reader struct {
 	structures   map[structure]int
 	atoms        map[atomKey]*Atom
 	remainders   map[remainderKey]*Atom
+	bitCounts    map[[2]int64]*Atom // by identity and upper bound
 	equations    map[equation]*Atom
 	conjunctions map[[2]literal]*Atom
 	literals     map[term.Term]literal
@@ -53,7 +54,7 @@ func NewReader(ctx context.Context, terms *term.Builder) *Reader {
 		ctx: ctx, terms: terms, identities: map[term.Term]int{}, structures: map[structure]int{}, atoms: map[atomKey]*Atom{},
 		remainders: map[remainderKey]*Atom{}, equations: map[equation]*Atom{}, conjunctions: map[[2]literal]*Atom{},
 		literals: map[term.Term]literal{}, values: map[valueKey]Form{}, selections: map[term.Term]Form{},
-		possibleBits: map[term.Term]uint64{},
+		possibleBits: map[term.Term]uint64{}, bitCounts: map[[2]int64]*Atom{},
 	}
 	r.always = r.NewAtom(1, 1, nil)
 	return r
@@ -243,10 +244,24 @@ func (r *Reader) addParts(s *tally, times int64, x term.Term, f *Facts) bool {
 		return r.addSelection(s, times, x, f)
 	case r.isDrawn(x):
 		return false
+	case op == term.LeadZeros || op == term.PopCount:
+		s.add(times, r.bitCount(x, &v, f).Form())
 	default:
-		return r.addDivision(s, times, x)
+		return r.addDivision(s, times, x, f)
 	}
 	return true
+}
+
+// bitCount returns the atom for a count of bits. That of the first lane to vote is below the width, if one has.
+func (r *Reader) bitCount(x term.Term, v *term.View, f *Facts) *Atom {
+	most := int64(v.From) - int64(term.Truth(v.Op == term.LeadZeros && f != nil && r.hasBitSet(v.Args[0], f)))
+	return memo.Get(r.bitCounts, [2]int64{int64(r.identify(x)), most}, func() *Atom {
+		a := r.NewAtom(0, most, nil)
+		a.spell = func(t term.Type) term.Term {
+			return r.resize(r.terms.Binary(term.MinU, v.Type, x, term.Term(most)), v.Type, t, false)
+		}
+		return a
+	})
 }
 
 func (r *Reader) addProducts(s *tally, times int64, v *term.View, f *Facts) {
@@ -264,7 +279,9 @@ func (r *Reader) addProducts(s *tally, times int64, v *term.View, f *Facts) {
 func (r *Reader) addSelection(s *tally, times int64, x term.Term, f *Facts) bool {
 	v := r.terms.View(x)
 	holds, known := r.recall(v.Args[0], new(orNone(f)))
-	if !known && f != nil && r.isDrawn(x) {
+	if !known && f != nil && r.deniesVote(v.Args[0], f) {
+		holds, known = false, true
+	} else if !known && f != nil && r.isDrawn(x) {
 		open := r.open
 		holds, known = r.decide(v.Args[0], f)
 		r.open = open

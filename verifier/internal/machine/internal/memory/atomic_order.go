@@ -26,7 +26,7 @@ func (w *Warp) readAsFloat(e *atomicEffect, p *place, guard term.Term) {
 		return
 	}
 	_, isConstant := w.Constant(e.x)
-	if isConstant && (p.buffer == nil || p.buffer.Type != t) || !isNumber(w.Builder, t, e.x) {
+	if isConstant && (p.buffer == nil || p.buffer.Type != t || !isNumber(w.Builder, t, e.x)) || !isConstant && w.TypeOf(e.x) != t {
 		return
 	}
 	negative, known, byValue := w.isNegative(guard, t, e.x)
@@ -57,7 +57,7 @@ func (w *Warp) readAsFloat(e *atomicEffect, p *place, guard term.Term) {
 // negative where an unsigned comparison would misplace them, are compared as integers.
 func (e *atomicEffect) applyOrder(b *term.Builder, old term.Term) term.Term {
 	t, bits := e.Type, e.Type.Bits()
-	if isNumber(b, t, old) && (e.kind == ordersFloats || b.FlagsAs(old, t)&term.MayBeNegative == 0) {
+	if isNumber(b, t, old) && isNumber(b, t, e.x) && (e.kind == ordersFloats || b.FlagsAs(old, t)&term.MayBeNegative == 0) {
 		return b.Apply(e.Operation, old, e.x, 0)
 	}
 	signed, unsigned, reversed := term.MaxS, term.MaxU, term.MinU
@@ -93,20 +93,28 @@ func (w *Warp) NumberOnly(op *ir.NumberOnly) {
 // isNegative returns the sign bit of x, if its form or the guard shows it. byValue is set if that
 // rests on a comparison with zero, which takes -0 as positive.
 func (w *Warp) isNegative(guard term.Term, t term.Type, x term.Term) (negative, known, byValue bool) {
-	if w.FlagsAs(x, t)&term.MayBeNegative == 0 {
+	for _, cond := range w.signTests(t, x) {
+		if negative, known = w.Settle(guard, cond); known {
+			return negative, true, false
+		}
+	}
+	if !isNumber(w.Builder, t, x) { // no comparison tells the sign of NaN
+		return false, false, false
+	} else if w.FlagsAs(x, t)&term.MayBeNegative == 0 {
 		return false, true, false
 	}
-	for i, cond := range [...]term.Term{
-		w.Compare(term.LessS, t.Bits(), x, 0), w.Not(w.Compare(term.LessS, t.Bits(), w.Bits(t.Mask()), x)),
-		w.Compare(term.Less, t, x, 0), w.Not(w.Compare(term.AtMost, t, 0, x)),
-	} {
-		negative, known = w.Settle(guard, cond)
-		if known {
-			return negative, true, i >= 2
+	for _, cond := range [...]term.Term{w.Compare(term.Less, t, x, 0), w.Not(w.Compare(term.AtMost, t, 0, x))} {
+		if negative, known = w.Settle(guard, cond); known {
+			return negative, true, true
 		}
 	}
 	positive, known := w.Settle(guard, w.Compare(term.Less, t, 0, x))
 	return false, known && positive, false
+}
+
+// signTests returns the ways to spell that the sign bit of x is set.
+func (w *Warp) signTests(t term.Type, x term.Term) [2]term.Term {
+	return [2]term.Term{w.Compare(term.LessS, t.Bits(), x, 0), w.Not(w.Compare(term.LessS, t.Bits(), w.Bits(t.Mask()), x))}
 }
 
 // A heldAtomic is the last thing that a lane did in an arm. If it does the same in the other

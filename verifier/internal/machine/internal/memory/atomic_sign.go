@@ -32,12 +32,7 @@ type halvedCell struct {
 func (w *Warp) noteHalf(p *place, access *race.Access, e *atomicEffect) (done func()) {
 	at, size := p.cell(), int64(access.Strong)
 	h := half{thread: access.Thread, operand: e.x, update: len(w.result.updates)}
-	sign := w.Compare(term.LessS, e.Type.Bits(), e.x, 0)
-	var isHalf bool
-	if h.guard, isHalf = w.without(access.Guard, w.Not(sign)); !isHalf {
-		h.guard, isHalf = w.without(access.Guard, sign)
-		h.isNegative = true
-	}
+	isHalf := w.takeSign(&h, access.Guard, e.Type)
 	c := w.halved[at]
 	if c == nil && !isHalf {
 		return func() {}
@@ -60,6 +55,19 @@ func (w *Warp) noteHalf(p *place, access *race.Access, e *atomicEffect) (done fu
 			w.write(p, p.offset, size, c.whole, &race.Access{Kind: race.Atomic, Thread: access.Thread, Site: access.Site, Guard: term.True})
 		}
 	}
+}
+
+// takeSign gives h its sign and the rest of its guard, and reports whether the guard has a sign.
+func (w *Warp) takeSign(h *half, guard term.Term, t term.Type) (ok bool) {
+	for _, sign := range w.signTests(t, h.operand) {
+		for _, cond := range [...]term.Term{sign, w.Not(sign)} {
+			if h.guard, ok = w.without(guard, cond); ok {
+				h.isNegative = cond == sign
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // match reports whether h completes an earlier half, and lists it if not.
