@@ -25,8 +25,8 @@ func (l literal) form() Form {
 
 // An equation says that an atom has a value, however a program spells that.
 type equation struct {
-	atom  *Atom
-	value int64
+	selector *Atom
+	value    int64
 }
 
 // Count returns the form that is 1 where a condition holds, and 0 elsewhere.
@@ -83,8 +83,8 @@ func (r *Reader) conjunction(cond term.Term, p, q literal) literal {
 
 // vanishWith notes that an atom is zero unless a literal holds.
 func (a *Atom) vanishWith(l literal) {
-	if !l.isNegated && l.selector != nil {
-		a.selector, a.selected = l.selector, l.selected
+	if !l.isNegated && l.selection != nil {
+		a.selection = l.selection
 	}
 }
 
@@ -103,7 +103,7 @@ func (r *Reader) comparison(cond term.Term, v *term.View) (literal, bool) {
 	e := equation{only.Atom, -gap.constant / only.times}
 	return literal{Atom: memo.Get(r.equations, e, func() *Atom {
 		a := r.indicator(cond)
-		a.selector, a.selected = e.atom, e.value
+		a.selection = &selection{equation: e, indicator: a}
 		return a
 	})}, true
 }
@@ -131,13 +131,29 @@ func (r *Reader) Implies(guard, cond term.Term) bool {
 
 // Refutes reports whether a condition never holds.
 func (r *Reader) Refutes(cond term.Term) bool {
-	f := r.Assume(Facts{}, cond)
+	const mostSplits = 256
+	return r.refutes(cond, Facts{}, new(mostSplits))
+}
+
+func (r *Reader) refutes(cond term.Term, f Facts, splits *int) bool {
+	r.assume(&f, claim{cond, true})
 	r.relateDrawn(&f)
-	// What came late in the conjunction may rule out what came early.
-	if !f.AreImpossible {
+	if !f.AreImpossible { // what came late in a conjunction may rule out what came early
 		r.assume(&f, claim{cond, true})
 	}
-	return f.AreImpossible
+	*splits--
+	if f.AreImpossible || *splits < 0 || !r.isTracked(cond) {
+		return f.AreImpossible
+	}
+	switch v := r.terms.View(cond); v.Op {
+	case term.And:
+		return r.refutes(v.Args[1], f, splits) || r.refutes(v.Args[0], f, splits)
+	case term.Or:
+		return r.refutes(v.Args[1], f, splits) && r.refutes(v.Args[0], f, splits)
+	case term.Select:
+		return r.refutes(v.Args[1], r.Assume(f, v.Args[0]), splits) && r.refutes(v.Args[2], r.Assume(f, r.terms.Not(v.Args[0])), splits)
+	}
+	return false
 }
 
 // decide looks at the parts of a condition, whatever the facts say of the whole.
@@ -168,7 +184,8 @@ func (r *Reader) decide(cond term.Term, f *Facts) (holds, known bool) {
 
 // settle returns the value of a condition, if the facts show it.
 func (r *Reader) settle(cond term.Term, f *Facts) (holds, known bool) {
-	if holds, known = r.recall(cond, f); known {
+	holds, known = r.recall(cond, f)
+	if known {
 		return holds, true
 	}
 	return r.decide(cond, f)
@@ -179,9 +196,9 @@ func (r *Reader) recall(cond term.Term, f *Facts) (holds, known bool) {
 	l := r.literalOf(cond)
 	if low, high := f.rangeOf(l.Atom); low == high {
 		return (low != 0) != l.isNegated, true
-	} else if l.selector != nil {
-		low, high = f.rangeOf(l.selector)
-		return l.isNegated, l.selected < low || high < l.selected
+	} else if s := l.selection; s != nil {
+		low, high = f.rangeOf(s.selector)
+		return l.isNegated, s.value < low || high < s.value
 	}
 	return false, false
 }

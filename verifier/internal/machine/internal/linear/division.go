@@ -62,7 +62,8 @@ func (r *Reader) addDivision(s *tally, times int64, x term.Term, f *Facts) bool 
 	}
 	dividend := r.value(d.dividend, d.typ, d.isSigned, nil)
 	if dividend.Len() == 1 && f != nil { // facts may bound a lane or an index, and a long sum is not worth reading again
-		if narrower := r.value(d.dividend, d.typ, d.isSigned, f); r.Shows(narrower, *f) && r.Shows(Constant(d.divisor-1).Minus(narrower), *f) {
+		narrower := r.value(d.dividend, d.typ, d.isSigned, f)
+		if r.Shows(narrower, *f) && r.Shows(Constant(d.divisor-1).Minus(narrower), *f) {
 			s.add(times*d.remainders, narrower)
 			return true
 		}

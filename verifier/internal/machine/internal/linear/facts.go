@@ -34,6 +34,11 @@ func (f *Facts) rangeOf(a *Atom) (low, high int64) {
 			return n.low, n.high
 		}
 	}
+	if s := a.selection; s != nil && s.indicator == a && len(f.ranges) > 0 {
+		if low, high := f.rangeOf(s.selector); low == s.value && high == s.value {
+			return 1, 1
+		}
+	}
 	return a.low, a.high
 }
 
@@ -42,6 +47,15 @@ func (f *Facts) narrow(a *Atom, low, high int64) {
 	if low > least || high < most {
 		f.ranges = append(slices.Clip(f.ranges), narrowing{a, max(low, least), min(high, most)})
 		f.AreImpossible = f.AreImpossible || max(low, least) > min(high, most)
+	}
+}
+
+// exclude takes a value off an end of its atom's range.
+func (f *Facts) exclude(e equation) {
+	if low, high := f.rangeOf(e.selector); e.value == low {
+		f.narrow(e.selector, low+1, high)
+	} else if e.value == high {
+		f.narrow(e.selector, low, high-1)
 	}
 }
 
@@ -84,9 +98,12 @@ func (r *Reader) assume(f *Facts, c claim) {
 	case v.Op == term.And && c.holds, v.Op == term.Or && !c.holds:
 		r.assume(f, claim{v.Args[0], c.holds})
 		r.assume(f, claim{v.Args[1], c.holds})
-	case l.selector != nil && v.Op == term.Equal && c.holds:
-		f.narrow(l.selector, l.selected, l.selected)
+	case l.selection != nil && v.Op == term.Equal && c.holds:
+		f.narrow(l.selection.selector, l.selection.value, l.selection.value)
 		r.relate(f, c) // other facts may give its sides other atoms
+	case l.selection != nil && v.Op == term.Equal:
+		f.exclude(l.selection.equation)
+		r.relate(f, c)
 	case isComparison(&v) && r.isDrawn(c.Term):
 		f.drawn = append(slices.Clip(f.drawn), c)
 	case isComparison(&v):
@@ -111,7 +128,8 @@ func (r *Reader) relate(f *Facts, c claim) {
 	isSigned := v.Op != term.LessU
 	if !isSigned { // what is below a signed number that is not negative is such a number too
 		lesser, greater := v.Args[term.Truth(!c.holds)], v.Args[term.Truth(c.holds)]
-		if isSigned = r.Shows(r.value(greater, v.From, true, f), *f); isSigned {
+		isSigned = r.Shows(r.value(greater, v.From, true, f), *f)
+		if isSigned {
 			r.require(f, r.value(lesser, v.From, true, f))
 		}
 	}
@@ -186,40 +204,28 @@ func cancelling(f, g Form) (times int64) {
 // plainRange counts, of the atoms with one selector, only those of one of its values.
 func (r *Reader) plainRange(form Form, f *Facts) (low, high int64) {
 	r.spend(form.Len())
-	type selection struct {
-		selector *Atom
-		value    int64
-	}
-	var bySelection map[selection][2]int64
 	low, high = form.constant, form.constant
-	magnitude := math.Abs(float64(form.constant))
+	magnitude, touched := math.Abs(float64(form.constant)), r.touched[:0]
 	for _, a := range form.addends {
 		least, most := f.rangeOf(a.Atom)
 		magnitude += math.Abs(float64(a.times)) * max(math.Abs(float64(least)), math.Abs(float64(most)))
 		least, most = min(a.times*least, a.times*most), max(a.times*least, a.times*most)
-		if a.selector == nil || least > 0 || most < 0 {
+		if a.selection == nil || least > 0 || most < 0 {
 			low, high = low+least, high+most
 			continue
 		}
-		if bySelection == nil {
-			bySelection = make(map[selection][2]int64, form.Len())
-		}
-		s := selection{a.selector, a.selected}
-		sofar := bySelection[s]
-		bySelection[s] = [2]int64{sofar[0] + least, sofar[1] + most}
+		// The range of a selector is the widest of its selections' so far.
+		own, all := &a.selection.subtotal, &a.selection.selector.subtotal
+		own.low, own.high = own.low+least, own.high+most
+		low, high = low+min(0, own.low-all.low), high+max(0, own.high-all.high)
+		all.low, all.high, touched = min(all.low, own.low), max(all.high, own.high), append(touched, a.selection)
 	}
+	for _, s := range touched {
+		s.subtotal, s.selector.subtotal = subtotal{}, subtotal{}
+	}
+	r.touched = touched
 	if magnitude >= Far/2 {
 		return -Far, Far
-	} else if bySelection == nil {
-		return low, high
-	}
-	bySelector := map[*Atom][2]int64{}
-	for s, ends := range bySelection {
-		sofar := bySelector[s.selector]
-		bySelector[s.selector] = [2]int64{min(sofar[0], ends[0]), max(sofar[1], ends[1])}
-	}
-	for _, ends := range bySelector {
-		low, high = low+ends[0], high+ends[1]
 	}
 	return low, high
 }

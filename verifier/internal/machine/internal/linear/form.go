@@ -24,11 +24,20 @@ type Atom struct {
 
 	id        int
 	low, high int64
-	// It is zero unless the atom selector has the value selected, if there is one.
-	selector *Atom
-	selected int64
-	spell    func(t term.Type) term.Term // nil if no term has its value
+	selection *selection // without which it is zero, or nil
+	subtotal  subtotal
+	spell     func(t term.Type) term.Term // nil if no term has its value
 }
+
+// A selection says that an atom has a value.
+type selection struct {
+	equation
+	indicator *Atom // which is 1 just where it holds
+	subtotal  subtotal
+}
+
+// A subtotal is zero except while plainRange runs.
+type subtotal struct{ low, high int64 }
 
 type addend struct {
 	*Atom
@@ -75,7 +84,8 @@ func (f Form) Plus(times int64, g Form) Form {
 		if len(rest) > 0 && rest[0].Atom == a.Atom {
 			own, rest = rest[0].times, rest[1:]
 		}
-		if a.times = mulAdd(times, a.times, own); a.times != 0 {
+		a.times = mulAdd(times, a.times, own)
+		if a.times != 0 {
 			sum = append(sum, a)
 		}
 	}
@@ -130,7 +140,8 @@ func (s *tally) form(t term.Type) Form {
 		if last := len(merged) - 1; last >= 0 && merged[last].Atom == a.Atom {
 			a.times, merged = a.times+merged[last].times, merged[:last]
 		}
-		if a.times = t.Signed(uint64(a.times)); a.times != 0 {
+		a.times = t.Signed(uint64(a.times))
+		if a.times != 0 {
 			merged = append(merged, a)
 		}
 	}

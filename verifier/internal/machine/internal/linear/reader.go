@@ -18,8 +18,9 @@ type Reader struct {
 	terms     *term.Builder
 	work      int
 	atomCount int
-	always    *Atom     // 1
-	open      term.Term // see leaveOpen
+	always    *Atom        // 1
+	touched   []*selection // for plainRange
+	open      term.Term    // see leaveOpen
 
 	identities   map[term.Term]int
 	structures   map[structure]int

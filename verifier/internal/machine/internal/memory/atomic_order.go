@@ -94,7 +94,8 @@ func (w *Warp) NumberOnly(op *ir.NumberOnly) {
 // rests on a comparison with zero, which takes -0 as positive.
 func (w *Warp) isNegative(guard term.Term, t term.Type, x term.Term) (negative, known, byValue bool) {
 	for _, cond := range w.signTests(t, x) {
-		if negative, known = w.Settle(guard, cond); known {
+		negative, known = w.Settle(guard, cond)
+		if known {
 			return negative, true, false
 		}
 	}
@@ -104,7 +105,8 @@ func (w *Warp) isNegative(guard term.Term, t term.Type, x term.Term) (negative, 
 		return false, true, false
 	}
 	for _, cond := range [...]term.Term{w.Compare(term.Less, t, x, 0), w.Not(w.Compare(term.AtMost, t, 0, x))} {
-		if negative, known = w.Settle(guard, cond); known {
+		negative, known = w.Settle(guard, cond)
+		if known {
 			return negative, true, true
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"warpproof/internal/finding"
 	"warpproof/internal/lists"
@@ -21,6 +22,8 @@ import (
 
 // launchTickets are the tickets of the committed blocks, and all else that they did to the buffers that those lead to.
 type launchTickets struct {
+	given, draws atomic.Int64 // by any block so far
+
 	runs     int
 	site     loader.Site // of an atomic that gave one
 	counters []*slots.Counter
@@ -76,7 +79,8 @@ func (l *Launch) noteTouches(r *Accesses) {
 	}
 	for _, u := range accesses {
 		epoch, stores := r.tickets.firstEpochs[u.buffer]
-		isEarly := stores && l.Effects&ir.Transfers == 0 && pages[unitOf{u.buffer, u.unit >> pageBits}].cells[u.unit&pageMask].Precedes(epoch)
+		page := pages[unitOf{u.buffer, u.unit >> pageBits}]
+		isEarly := stores && l.Effects&ir.Transfers == 0 && page.cells[u.unit&pageMask].Precedes(epoch)
 		t := touch{u.unit, u.kind, blockAccessor{uint32(r.block), u.who}, u.guard, l.tickets.runs, isEarly}
 		l.tickets.touches[u.buffer] = append(l.tickets.touches[u.buffer], t)
 	}
@@ -178,8 +182,8 @@ func (l *Launch) fillRegions(r *linear.Reader, regions []slots.Region) {
 		}
 	}
 	for _, u := range unwritten {
-		old := l.ledger.current(terms, u.buffer, u.unit)
-		l.ledger.set(u.buffer, u.unit, terms.ArbitraryWhere(8<<u.buffer.shift, written[unitOf{u.buffer, u.unit}], uint32(u.who.site()), old))
+		old, when := l.ledger.current(terms, u.buffer, u.unit), written[unitOf{u.buffer, u.unit}]
+		l.ledger.set(u.buffer, u.unit, terms.ArbitraryWhere(8<<u.buffer.shift, when, uint32(u.who.site()), old))
 	}
 }
 
@@ -215,7 +219,8 @@ func (l *Launch) forgetTickets() {
 	terms := l.heap.Builder
 	for i := range l.Faults {
 		if f := &l.Faults[i]; terms.Flags(f.When)&term.Drawn != 0 {
-			if f.When = withoutTickets(terms, f.When); f.When == term.True {
+			f.When = withoutTickets(terms, f.When)
+			if f.When == term.True {
 				f.When = loader.Arbitrary(f.Events[0].Site)
 			}
 		}

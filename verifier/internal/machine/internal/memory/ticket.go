@@ -1,8 +1,6 @@
 package memory
 
 import (
-	"sync/atomic"
-
 	"warpproof/verifier/internal/ir"
 	"warpproof/verifier/internal/machine/internal/loader"
 	"warpproof/verifier/internal/machine/internal/slots"
@@ -17,7 +15,6 @@ import (
 type ticketGuesses struct {
 	takesTickets bool
 	slotted      map[*Buffer]bool // those with a store at a ticket
-	ticketCount  atomic.Int64
 }
 
 // MayTakeTickets reports whether TakeTickets can help, and has not been tried. A replay follows one order, a
@@ -90,7 +87,7 @@ func (w *Warp) newTicket(op *ir.Atomic) term.Term {
 		return 0
 	}
 	const firstNumber = 1 << 60 // past those of any other symbol
-	return w.Symbol(t, firstNumber+int(w.launch.ticketCount.Add(1)), term.Drawn)
+	return w.Symbol(t, firstNumber+int(w.launch.tickets.given.Add(1)), term.Drawn)
 }
 
 // noteDraw precedes every atomic update of a launch that takes tickets. What it returns must follow the update.
@@ -98,13 +95,18 @@ func (w *Warp) noteDraw(p *place, access *race.Access, pick term.Term, e *atomic
 	if access.By != nil {
 		w.Refuse("an asynchronous reduction is not modelled in a kernel that stores at what atomics return")
 	}
+	const maxDraws = 1 << 18
+	if w.launch.tickets.draws.Add(1) > maxDraws {
+		w.Refuse("a kernel that stores at what atomics return may make only %d, with one for each element that it may update", maxDraws)
+	}
 	own, at, size := w.result.ownTickets(), p.cell(), int64(access.Strong)
 	noteSize(own.sizes, at.origin, size)
 	held, isPristine := w.peek(p, size)
 	c, epoch := own.latest[at], w.Races.Epoch()
 	// Only a barrier surely orders the atomics before a store with those after it, since the store may have a guard.
 	if c == nil || c.epoch != epoch && (c.IsSpoiled || c.left != held) {
-		c = &counter{Counter: slots.Counter{First: held, Type: e.Type, IsShared: p.shared != nil}, cell: at, left: held, isPristine: isPristine}
+		c = &counter{cell: at, left: held, isPristine: isPristine}
+		c.First, c.Type, c.IsShared = held, e.Type, p.shared != nil
 		own.counters, own.latest[at] = append(own.counters, c), c
 	}
 	c.IsSpoiled = c.IsSpoiled || e.ticket == 0 || c.left != held || held.IsUntracked() || w.Flags(held)&term.Poisoned != 0
@@ -143,7 +145,7 @@ func (w *Warp) peek(p *place, size int64) (held term.Term, isPristine bool) {
 // storeAtTicket takes an access whose address has a ticket.
 func (w *Warp) storeAtTicket(r *reach, p *place, address, when term.Term) {
 	b := p.buffer
-	if r.stored == nil || b == nil {
+	if r.stored == nil || r.by != nil || b == nil {
 		w.Refuse("this address depends on the order of atomics, which is modelled only for a store to global memory")
 	}
 	if !w.launch.slotted[b] {
