@@ -180,6 +180,7 @@ type Accesses struct {
 	poisonCounts map[*Buffer]int
 	racingReads  []racingRead
 	tickets      *blockTickets // or nil
+	hasCounted   bool          // one of its atomics could give a ticket
 }
 
 // Bytes estimates the memory that they would add to a launch.

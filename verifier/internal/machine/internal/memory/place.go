@@ -120,6 +120,7 @@ func (w *Warp) resolve(r *reach, visit func(p *place, pick term.Term)) {
 	if address.IsSymbolic(r.lane) {
 		t := term.Term(bits)
 		if t.IsPoison() {
+			w.retryWithTickets(r, t)
 			w.Landed(r.lane, t, "computes an address")
 			return
 		}

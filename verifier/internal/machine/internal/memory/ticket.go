@@ -26,9 +26,9 @@ func (l *Launch) MayTakeTickets() bool {
 // TakeTickets makes atomics give tickets in the attempts that follow.
 func (g *Guesses) TakeTickets() { g.takesTickets, g.slotted = true, map[*Buffer]bool{} }
 
-// retryWithTickets precedes the refusal of an untracked address.
+// retryWithTickets precedes giving up on an address that is arbitrary. One that may also be unwritten is a poison.
 func (w *Warp) retryWithTickets(r *reach, address term.Term) {
-	if address.IsArbitrary() && address.Site() != 0 && r.stored != nil && w.launch.MayTakeTickets() {
+	if (address.IsArbitrary() || address.IsPoison()) && w.result.hasCounted && r.stored != nil && w.launch.MayTakeTickets() {
 		panic(retry{func(l *Launch) { l.TakeTickets() }})
 	}
 }
@@ -83,7 +83,11 @@ func (r *Accesses) ownTickets() *blockTickets {
 func (w *Warp) newTicket(op *ir.Atomic) term.Term {
 	t := op.Operation.Type
 	counts := op.Update == ir.Applies && op.Operation.Op == term.Add || op.Update == ir.Increments || op.Update == ir.Decrements
-	if !w.launch.takesTickets || !counts || t != term.B32 && t != term.B64 {
+	if !counts || t != term.B32 && t != term.B64 {
+		return 0
+	}
+	w.result.hasCounted = true
+	if !w.launch.takesTickets {
 		return 0
 	}
 	const firstNumber = 1 << 60 // past those of any other symbol
