@@ -119,8 +119,8 @@ func (w *Warp) resolve(r *reach, visit func(p *place, pick term.Term)) {
 	bits := address.At(r.lane)
 	if address.IsSymbolic(r.lane) {
 		t := term.Term(bits)
+		w.retryWithTickets(r, t)
 		if t.IsPoison() {
-			w.retryWithTickets(r, t)
 			w.Landed(r.lane, t, "computes an address")
 			return
 		}
@@ -254,7 +254,6 @@ func (w *Warp) resolveTerm(r *reach, address, when term.Term, visit func(*place,
 		return
 	}
 	if address.IsUntracked() {
-		w.retryWithTickets(r, address)
 		w.Refuse("this address depends on %s", w.heap.Image.Cause(address))
 	}
 	base := w.Base(address)

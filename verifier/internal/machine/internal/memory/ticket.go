@@ -26,9 +26,10 @@ func (l *Launch) MayTakeTickets() bool {
 // TakeTickets makes atomics give tickets in the attempts that follow.
 func (g *Guesses) TakeTickets() { g.takesTickets, g.slotted = true, map[*Buffer]bool{} }
 
-// retryWithTickets precedes giving up on an address that is arbitrary. One that may also be unwritten is a poison.
+// retryWithTickets is told of each address from data. An arbitrary value is lost in one that may be unwritten.
 func (w *Warp) retryWithTickets(r *reach, address term.Term) {
-	if (address.IsArbitrary() || address.IsPoison()) && w.result.hasCounted && r.stored != nil && w.launch.MayTakeTickets() {
+	mayBeArbitrary := address.IsArbitrary() || w.Flags(address)&term.Poisoned != 0
+	if mayBeArbitrary && w.result.hasCounted && r.stored != nil && w.launch.MayTakeTickets() {
 		panic(retry{func(l *Launch) { l.TakeTickets() }})
 	}
 }
