@@ -132,7 +132,7 @@ func (h *History) add(c *Change) {
 	first, end := c.Units()
 	for unit := first; unit < end; unit++ {
 		cell := h.Cell(c.Array, unit)
-		value := h.terms.Select(term.Type(8<<c.Shift), c.Guard, c.Piece(h.terms, c.After, unit), cell.Values[len(cell.Changes)])
+		value := h.terms.Overwrite(term.Type(8<<c.Shift), c.Guard, c.Piece(h.terms, c.After, unit), cell.Values[len(cell.Changes)])
 		cell.Changes, cell.Values = append(cell.Changes, c), append(cell.Values, value)
 	}
 }

@@ -1,6 +1,8 @@
 package memory
 
 import (
+	"cmp"
+
 	"warpproof/verifier/internal/ir"
 	"warpproof/verifier/internal/machine/internal/alu"
 	"warpproof/verifier/internal/machine/internal/fault"
@@ -15,9 +17,11 @@ func (w *Warp) Atomic(op *ir.Atomic) {
 	w.checkGlobal(&op.Access, false, 0)
 	for lane := range alu.Each(w.Mask) {
 		var found term.Term
+		ticket := w.newTicket(op)
 		r := reachOf(&op.Access, lane, op.Size, verbs[race.Atomic])
 		w.resolve(&r, func(p *place, pick term.Term) {
 			effect := w.EffectOf(op, lane)
+			effect.ticket = ticket
 			w.readAsFloat(&effect, p, w.Guard(lane))
 			if !w.hold(p, lane, pick, &effect) {
 				found = w.Select(effect.Type.Bits(), pick, w.update(p, lane, pick, &effect), found)
@@ -25,7 +29,7 @@ func (w *Warp) Atomic(op *ir.Atomic) {
 		})
 		// What an atomic finds depends on the schedule.
 		if !w.launch.IsSerial() && !w.launch.heeded[w.Site()] {
-			found = w.Unheeded()
+			found = cmp.Or(ticket, w.Unheeded())
 		}
 		w.SetLane(op.Found, lane, found)
 	}
@@ -80,6 +84,12 @@ func (w *Warp) updateBy(by *race.Transfer, p *place, lane int, pick term.Term, e
 		return w.updateJointly(p, size, *effect, &access)
 	} else if p.buffer != nil {
 		w.core.Heed(effect.x)
+	}
+	if w.launch.takesTickets {
+		defer w.noteDraw(p, &access, pick, effect)()
+	}
+	if effect.kind == ordersFloats && by == nil {
+		defer w.noteHalf(p, &access, effect)()
 	}
 	first := len(w.result.updates)
 	w.disorder = false

@@ -14,8 +14,9 @@ const (
 // An Effect is what an atomic does to the value that it finds.
 type Effect struct {
 	term.Operation
-	kind ir.Update
-	x, y term.Term
+	kind   ir.Update
+	x, y   term.Term
+	ticket term.Term // for what it finds, or 0
 }
 
 // Storing returns the effect of a store.
@@ -25,7 +26,7 @@ func Storing(value term.Term, size int64) Effect {
 
 // EffectOf returns that of a lane of the atomic that is about to run.
 func (w *Warp) EffectOf(op *ir.Atomic, lane int) Effect {
-	effect := Effect{op.Operation, op.Update, w.Lane(op.X, lane), w.Lane(op.Y, lane)}
+	effect := Effect{op.Operation, op.Update, w.Lane(op.X, lane), w.Lane(op.Y, lane), 0}
 	effect.x = w.AsChosen(lane, effect.Type, effect.x)
 	w.markOrder(&effect)
 	return effect

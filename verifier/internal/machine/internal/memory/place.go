@@ -103,6 +103,7 @@ type reach struct {
 	offset, size, align int64 // of the whole, which may be several elements
 	verb                string
 	by                  *race.Transfer // or nil
+	stored              []term.Term    // by an ordinary store, or nil
 	// gather, if set, is offered an untouched input whose offset depends on data.
 	gather func(source *term.Source, offset term.Term) bool
 }
@@ -118,6 +119,7 @@ func (w *Warp) resolve(r *reach, visit func(p *place, pick term.Term)) {
 	bits := address.At(r.lane)
 	if address.IsSymbolic(r.lane) {
 		t := term.Term(bits)
+		w.retryWithTickets(r, t)
 		if t.IsPoison() {
 			w.Landed(r.lane, t, "computes an address")
 			return
@@ -261,6 +263,12 @@ func (w *Warp) resolveTerm(r *reach, address, when term.Term, visit func(*place,
 		w.Refuse("it is not clear which array this address, which depends on data, points into")
 	}
 	if !w.mayTouch(r, &p, when) {
+		return
+	}
+	if w.Flags(address)&term.Drawn != 0 && w.Joint != nil {
+		w.Refuse("this address depends on what a lock protects, and so on the order")
+	} else if w.Flags(address)&term.Drawn != 0 {
+		w.storeAtTicket(r, &p, address, when)
 		return
 	}
 	offset := w.Binary(term.Sub, term.B64, address, w.Bits(base-uint64(p.offset)))

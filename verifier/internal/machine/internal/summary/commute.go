@@ -201,7 +201,7 @@ func (a *applier) apply(mode int, state []term.Term) []term.Term {
 			return a.terms.Bits(bits)
 		} else if x.IsUntracked() || s.Flags(x)&term.Poisoned != 0 {
 			return term.Arbitrary(0)
-		} else if s.Flags(x)&term.Protected == 0 {
+		} else if s.Flags(x)&hasPlaceholder == 0 {
 			return a.datum(x)
 		}
 		return memo.Get(copies, x, func() term.Term {

@@ -112,7 +112,7 @@ func (c *conflicts) areOrdered(earlier, later placed) bool {
 func (c *conflicts) unordered(earlier, later placed) {
 	cell := later.cell
 	when := cell.When(c.core.Memory(), &earlier.Access, &later.Access)
-	if c.Flags(when)&term.Protected != 0 {
+	if c.Flags(when)&hasPlaceholder != 0 {
 		when = term.True
 	}
 	areStrong := joint.AreStrong(&earlier.Manner, &later.Manner, earlier.Actor == later.Actor)

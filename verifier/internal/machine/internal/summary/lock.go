@@ -41,6 +41,9 @@ type locks struct {
 	variables    map[*joint.Cell]variable
 }
 
+// hasPlaceholder is the flag of a term that has one. No joint launch has the other use for it.
+const hasPlaceholder = term.Drawn
+
 // A placeholder is what a cell held when a lock was taken.
 type placeholder struct {
 	cell *joint.Cell
@@ -236,7 +239,7 @@ func (s *summary) guessVariable(c *joint.Cell) (term.Type, *joint.Cell) {
 func (s *summary) heldAt(c *joint.Cell, take *joint.Change) term.Term {
 	t, first := s.variableOf(c)
 	symbol := memo.Get(s.locks.placeholders, placeholder{first, take}, func() term.Term {
-		symbol := s.newSymbol(t, term.Protected|term.Wild(t))
+		symbol := s.newSymbol(t, hasPlaceholder|term.Wild(t))
 		s.locks.meanings[symbol] = placeholder{first, take}
 		return symbol
 	})
@@ -251,7 +254,7 @@ func (p *probe) writeProtected(w *memory.Warp, c *joint.Change, a *race.Access) 
 			panic(unproved(w.Site(), "this writes more than its lock protects"))
 		}
 		p.noteProtected(cell, access)
-		p.section.values[cell] = p.Select(term.Type(8<<c.Shift), a.Guard, c.Piece(p.Builder, c.After, unit), p.protectedValue(cell))
+		p.section.values[cell] = p.Overwrite(term.Type(8<<c.Shift), a.Guard, c.Piece(p.Builder, c.After, unit), p.protectedValue(cell))
 	}
 	if p.isRecording {
 		lists.AddOnce(&p.section.sites, a.Site)
@@ -267,8 +270,8 @@ func (p *probe) noteProtected(c *joint.Cell, a joint.Access) {
 // checkForModes is for a branch. One on a protected cell that only ever holds constants makes that a part of the mode.
 func (p *probe) checkForModes(w *memory.Warp, op *ir.Branch) {
 	for lane := range alu.Each(w.Reg(op.If).Symbolic & w.Mask) {
-		if cond := w.Lane(op.If, lane); p.Flags(cond)&term.Protected != 0 {
-			p.eachSymbol(cond, term.Protected, func(symbol term.Term) {
+		if cond := w.Lane(op.If, lane); p.Flags(cond)&hasPlaceholder != 0 {
+			p.eachSymbol(cond, hasPlaceholder, func(symbol term.Term) {
 				if c := p.locks.meanings[symbol].cell; p.isAlwaysConstant(c) && !p.hasModes[c.Array] {
 					correct(p.hasModes, c.Array)
 				}

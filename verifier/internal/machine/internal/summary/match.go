@@ -188,7 +188,7 @@ func (s *summary) areEqual(c *joint.Change, value term.Term) bool {
 		if x == y && !x.IsUntracked() {
 			return false
 		}
-		if x.IsUntracked() || y.IsUntracked() || (s.Flags(x)|s.Flags(y))&(term.Poisoned|term.Protected) != 0 {
+		if x.IsUntracked() || y.IsUntracked() || (s.Flags(x)|s.Flags(y))&(term.Poisoned|hasPlaceholder) != 0 {
 			return true
 		}
 		t := max(s.TypeOf(x), s.TypeOf(y))

@@ -87,7 +87,7 @@ func (p *probe) run() {
 func (p *probe) collectFaults() {
 	for _, f := range p.core.Threads().Outcome.Faults {
 		f.When = p.resolve(f.When)
-		if p.Flags(f.When)&term.Protected != 0 {
+		if p.Flags(f.When)&hasPlaceholder != 0 {
 			f.When = term.Arbitrary(0)
 		}
 		switch {
