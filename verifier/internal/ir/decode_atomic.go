@@ -15,7 +15,7 @@ func (d *decoder) update(o ptx.Operand) Atomic {
 	d.ignore("noftz")
 	at := d.access(d.takeSpace(), o, 0)
 	at.Order, at.Scope = d.takeOrder(Relaxed), takeFrom(d, scopes, DeviceScope)
-	return Atomic{Access: at, Y: Zero}
+	return Atomic{Access: at, Y: Zero, IsReduction: d.in.Opcode == "red"}
 }
 
 // perform emits an atomic, and returns the value that it finds.

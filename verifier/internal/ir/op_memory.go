@@ -98,6 +98,8 @@ type Atomic struct {
 	X, Y      Value
 	// IsRetried is set if the program spells it as a loop of compare-and-swap.
 	IsRetried bool
+	// IsReduction is set for red, whose read acquires nothing.
+	IsReduction bool
 }
 
 // An Update is what an Atomic leaves in place of the old value.

@@ -185,7 +185,7 @@ func (e *examination) undecided(f *machine.Fault, obstacle string) pass.Outcome 
 	switch {
 	case f.Standing != machine.Definite:
 		return e.UnknownAt(first.Site, "In %s, %s and %s, and no barrier orders them. Volatile accesses and atomics do not race, "+
-			"but what depends on their order, such as a signal from one thread to another, is not modelled. "+
+			"but the results could not be shown to be the same in every order. "+
 			"Use a barrier, or split the work into two launches.", e.BuildName(), e.Clause(first), e.Clause(f.Events[1]))
 	case f.When.IsArbitrary():
 		obstacle = "it depends on " + e.Run.Image.Cause(f.When)

@@ -48,9 +48,10 @@ type view struct {
 	flushed      past
 	heardFlushed Set
 
-	// A release goes on with the thread's later writes to the same address.
-	address   uint64
-	atAddress [reaches]past
+	// A release goes on with the thread's later writes to the same address, and an acquire takes in its earlier reads.
+	address, source uint64
+	atAddress       [reaches]past
+	fromSource      [reaches]Set
 }
 
 // A Flow is what each thread of one block knows.

@@ -81,13 +81,17 @@ func (s *Sending) Behind() Set {
 }
 
 // Receive is a strong read by a thread. It reports whether that tells it anything.
-func (f *Flow) Receive(thread int, m Message, how *ir.Access) bool {
+func (f *Flow) Receive(thread int, address uint64, m Message, how *ir.Access) bool {
 	before := f.warps[thread/32].views
 	f.change(thread/32, 1<<(thread%32), func(v *view) {
 		v.known, v.behind = v.known.Union(m.Writes), v.behind.Union(m.Behind)
 		v.heard, v.heardFlushed = [reaches]Set{v.heard[near].Union(m.Near), v.heard[wide].Union(m.Wide)}, v.heardFlushed.Union(m.Flushed)
+		if v.source != address {
+			v.source, v.fromSource = address, [reaches]Set{}
+		}
+		v.fromSource = [reaches]Set{v.fromSource[near].Union(m.Near), v.fromSource[wide].Union(m.Wide)}
 		if acquires(how.Order) {
-			v.acquire(reachOf(how.Scope), [reaches]Set{m.Near, m.Wide})
+			v.acquire(reachOf(how.Scope), v.fromSource)
 		}
 	})
 	return f.warps[thread/32].views != before

@@ -78,6 +78,7 @@ func (b *resident) Read(w *memory.Warp, d memory.Datum, a *race.Access) term.Ter
 			return b.ValueAt(d, cell.Changes[seen].Time-1)
 		}
 	}
+	b.notePoll(cell, a)
 	b.observe(w, cell, a)
 	return b.ValueAt(d, b.Time())
 }
@@ -106,7 +107,11 @@ func (b *resident) Update(w *memory.Warp, d memory.Datum, effect memory.Effect, 
 	c := &Change{Datum: d, Effect: effect, IsHeeded: b.Heeds(a.Site) || effect.Compares()}
 	c.After = effect.Apply(b.Terms, fault.Stamp(b.Terms, old, a.Site, d.Origin()))
 	if _, isKnown := b.Terms.Concrete(old); b.Heeds(a.Site) && (!isKnown && !old.IsPoison() || a.Guard != term.True) {
-		w.Refuse("what this atomic returns matters, and it depends on data as well as on the order")
+		const what = "what this atomic returns matters, and it depends on data as well as on the order"
+		if effect.Compares() {
+			w.Refuse(what + ". " + simt.RetryAdvice)
+		}
+		w.Refuse(what)
 	}
 	if effect.OnlyReads() || c.IsHeeded && effect.Replaces() && c.After == old && !old.IsUntracked() {
 		read := *a
@@ -116,6 +121,9 @@ func (b *resident) Update(w *memory.Warp, d memory.Datum, effect memory.Effect, 
 	}
 	if b.Heeds(a.Site) {
 		b.Polled[d.Array] = true
+		b.notePoll(cell, a)
+	}
+	if op, ok := w.Step.Op.(*ir.Atomic); ok && !op.IsReduction && (b.IsFenced() || b.Heeds(a.Site)) {
 		b.observe(w, cell, a)
 	}
 	if c != nil {
@@ -164,19 +172,22 @@ func (c *Cell) updateMail() *mail {
 	return m
 }
 
-// observe is a strong read of the last change of a cell.
-func (b *resident) observe(w *memory.Warp, c *Cell, a *race.Access) {
+func (b *resident) notePoll(c *Cell, a *race.Access) {
 	poll := Poll{Thread{b.block, a.Thread}, a.Site, len(c.Changes), b.Time()}
-	if last := len(c.Polls) - 1; last < 0 || c.Polls[last].By != poll.By || c.Polls[last].Site != poll.Site || c.Polls[last].Changes != poll.Changes {
+	if last := len(c.Polls) - 1; last < 0 || poll != (Poll{c.Polls[last].By, c.Polls[last].Site, c.Polls[last].Changes, poll.Time}) {
 		c.Polls = append(c.Polls, poll)
 	}
+}
+
+// observe is a strong read of the last change of a cell.
+func (b *resident) observe(w *memory.Warp, c *Cell, a *race.Access) {
 	if len(c.Changes) == 0 || a.Guard != term.True {
 		return
 	}
 	m := c.updateMail()
 	message := m.Message
 	message.Near = m.near[b.block]
-	if b.flow.Receive(a.Thread, message, HowOf(w)) {
+	if b.flow.Receive(a.Thread, c.Datum().Address(), message, HowOf(w)) {
 		b.spanning.Close(w.Index)
 		b.journal.receipts = append(b.journal.receipts, receipt{site: a.Site, how: *HowOf(w), cell: c, changes: len(c.Changes)})
 	}

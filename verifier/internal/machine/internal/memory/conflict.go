@@ -68,7 +68,7 @@ func (k *Block) conflict(earlier, later race.Access) {
 	if copies && (k.Mode == term.Rounded || k.Mode == term.Concrete) {
 		return
 	}
-	if k.Joint != nil && !inFlight && !copies && when != term.False && (len(k.launch.crossed) > 0 || k.launch.Swaps()) {
+	if k.Joint != nil && !inFlight && !copies && when != term.False && (k.launch.IsFenced() || k.launch.Swaps() || k.launch.HasCrossed()) {
 		cross(&k.touching)
 	}
 	if bothWrite {

@@ -62,6 +62,11 @@ func (l *Launch) Heeds(site loader.Site) bool { return l.heeded[site] }
 
 func (l *Launch) IsUnsteady(site loader.Site) bool { return l.unsteady[site] }
 
+func (l *Launch) HasUnsteady() bool { return len(l.unsteady) > 0 }
+
+// HasCrossed reports whether any Array IsCrossed.
+func (l *Launch) HasCrossed() bool { return len(l.crossed) > 0 }
+
 // Unsettle restarts the launch, with arbitrary values in place of what some Sites write. It returns if they have those.
 func (l *Launch) Unsettle(sites ...loader.Site) {
 	known := len(l.unsteady)

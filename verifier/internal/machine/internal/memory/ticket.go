@@ -20,16 +20,17 @@ type ticketGuesses struct {
 // MayTakeTickets reports whether TakeTickets can help, and has not been tried. A replay follows one order, a
 // class has only some of a counter's updates, and a run that counts costs needs every address.
 func (l *Launch) MayTakeTickets() bool {
-	isApart := l.OnSignal == nil && !l.Host && l.Ranks() == 1 // and no joint attempt is left to try
+	isApart := !l.IsJoint && !l.Host && l.Ranks() == 1
 	return isApart && !l.takesTickets && l.heap.Builder.Mode != term.Concrete && !l.heap.IsDelegated && !l.Log.IsTolerant
 }
 
 // TakeTickets makes atomics give tickets in the attempts that follow.
 func (g *Guesses) TakeTickets() { g.takesTickets, g.slotted = true, map[*Buffer]bool{} }
 
-// retryWithTickets is told of each address from data. An arbitrary value is lost in one that may be unwritten.
+// retryWithTickets is told of each address from data. A joint attempt comes first, except that an arbitrary value is
+// lost in an address that may be unwritten.
 func (w *Warp) retryWithTickets(r *reach, address term.Term) {
-	mayBeArbitrary := address.IsArbitrary() || w.Flags(address)&term.Poisoned != 0
+	mayBeArbitrary := address.IsArbitrary() && w.launch.OnSignal == nil || w.Flags(address)&term.Poisoned != 0
 	if mayBeArbitrary && w.result.hasCounted && r.stored != nil && w.launch.MayTakeTickets() {
 		panic(retry{func(l *Launch) { l.TakeTickets() }})
 	}

@@ -82,7 +82,7 @@ func (c *commuter) fail(l *lock, sections []*section) {
 	for _, next := range sections {
 		lists.AddOnce(&sites, next.sites...)
 	}
-	c.s.Unsettle(sites...)
+	c.s.unsettle(sites...)
 	panic(unproved(l.takes[0].Site, "what is done under this lock depends on their order"))
 }
 

@@ -21,7 +21,7 @@ type access struct {
 // The roles of an access.
 type (
 	observation struct{}        // a read of a signal, which has an edge for whatever it may find
-	unsteady    struct{}        // a store of an arbitrary value
+	unsteady    struct{}        // an exchange for an arbitrary value
 	locking     struct{ *lock } // a change of the lock itself
 	protected   struct{ *lock }
 )
@@ -53,7 +53,7 @@ func (s *summary) checkConflicts() {
 			c.check(cell, accesses)
 		}
 	}
-	s.Unsettle(c.unsteady...)
+	s.unsettle(c.unsteady...)
 	if c.trouble != nil {
 		panic(c.trouble)
 	}
@@ -121,7 +121,8 @@ func (c *conflicts) unordered(earlier, later placed) {
 	case when == term.False || c.seen[key]:
 	case areStrong && hasRead && !c.polled[cell.Array]:
 		correct(c.polled, cell.Array)
-	case areStrong && !c.polled[cell.Array] && (!c.IsUnsteady(earlier.Site) || !c.IsUnsteady(later.Site)):
+	case areStrong && earlier.Kind == race.Atomic && later.Kind == race.Atomic && !c.polled[cell.Array] &&
+		(!c.IsUnsteady(earlier.Site) || !c.IsUnsteady(later.Site)):
 		c.unsteady = append(c.unsteady, earlier.Site, later.Site)
 	case when != term.True && !areStrong:
 		c.seen[key], c.Faults = true, append(c.Faults, c.Race(cell, &earlier.Access, &later.Access, when))

@@ -171,9 +171,9 @@ func (s *summary) replay(e *edge, flow *causality.Flow) (hasShrunk bool) {
 		case st.sends != nil:
 			sent[st.sends] = new(flow.Send(st.sends.thread, st.sends.span.ID, st.sends.Address(), st.how)).Message()
 		case st.takesWork:
-			flow.Receive(st.thread, s.earlierTickets(e.from.actor), &ir.Access{})
+			flow.Receive(st.thread, s.queue.signal.Address(), s.earlierTickets(e.from.actor), &ir.Access{})
 		default:
-			flow.Receive(st.receives.thread, s.lesson(e, st.slot), e.from.how)
+			flow.Receive(st.receives.thread, st.receives.signal.Address(), s.lesson(e, st.slot), e.from.how)
 		}
 	}
 	for _, c := range e.copies {
@@ -198,7 +198,7 @@ func (s *summary) lesson(e *edge, index int) causality.Message {
 		}
 	}
 	reader := e.from.actor
-	if !sl.signal.IsCrossed {
+	if !s.HasCrossed() {
 		reader = nil
 	}
 	lesson := causality.AllTold

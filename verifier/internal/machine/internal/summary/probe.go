@@ -287,7 +287,7 @@ func (p *probe) perform(w *memory.Warp, c *joint.Change, a *race.Access) *copyOf
 	access.Time = 2 * c.Time
 	if l := p.locks.byCell[p.FirstCell(c.Datum)]; l != nil && c.Time >= l.takes[0].Time {
 		access.Role = locking{l}
-	} else if p.IsUnsteady(a.Site) && c.Replaces() {
+	} else if p.IsUnsteady(a.Site) && c.Replaces() && c.Kind == race.Atomic {
 		access.Role = unsteady{}
 	}
 	p.note(c.Datum, c.After, access)

@@ -68,6 +68,8 @@ func (s *summary) newSignal(d memory.Datum, cell *joint.Cell) *signal {
 		for _, c := range s.Cell(d.Array, unit).Changes {
 			if c.Datum != d {
 				panic(unproved(c.Site, "%v is read and written in different sizes", d))
+			} else if s.IsUnsteady(c.Site) && c.After.IsArbitrary() {
+				panic(unproved(c.Site, "what this writes to %v depends on their order", d))
 			} else if c.Guard != term.True {
 				panic(unproved(c.Site, "data decide whether this changes %v", d))
 			}

@@ -20,12 +20,15 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
+	"warpproof/internal/lists"
 	"warpproof/verifier/internal/machine/internal/fault"
 	"warpproof/verifier/internal/machine/internal/joint"
 	"warpproof/verifier/internal/machine/internal/loader"
 	"warpproof/verifier/internal/machine/internal/memory"
 	"warpproof/verifier/internal/machine/internal/simt"
+	"warpproof/verifier/internal/race"
 	"warpproof/verifier/internal/term"
 )
 
@@ -78,7 +81,7 @@ type summary struct {
 const (
 	maxAttempts = 64
 	// The budget of edges grows with the reads of signals in the history.
-	leastEdges, edgesOfRead = 1 << 12, 16
+	leastEdges, edgesOfRead = 1 << 12, 8
 	takesOfEdge             = 16
 )
 
@@ -151,12 +154,40 @@ func (s *summary) requireNoTrouble() {
 	for e := range s.possibleEdges {
 		unsteady = append(unsteady, e.unsteady...)
 	}
-	s.Unsettle(unsteady...)
+	s.unsettle(unsteady...)
 	for e := range s.possibleEdges {
 		if e.trouble != nil {
 			panic(e.trouble)
 		}
 	}
+}
+
+// unsettle restarts the launch with arbitrary values for some writes, since it may be safe though its results depend on the
+// order. That is fair for tickets and locks. Results that depend on what a volatile load happens to find are a fault.
+func (s *summary) unsettle(sites ...loader.Site) {
+	if sites == nil && !s.HasUnsteady() {
+		return
+	}
+	for _, a := range s.actors {
+		for _, k := range a.knots {
+			if n := k.nodes[0]; k.isVolatileChoice() {
+				panic(unproved(n.site, "their results may depend on whether this finds the old or the new value of %v", n.slots[0].signal.Datum))
+			}
+		}
+	}
+	s.Unsettle(sites...)
+}
+
+// isVolatileChoice reports whether a knot has a load that meets a store, and can go on from it in several ways.
+func (k *knot) isVolatileChoice() bool {
+	ways := lists.Filter(k.exits, func(e *edge) bool {
+		n := e.from
+		return n.request != nil && !n.isAtomic && (e.to == nil || !n.asksFor(e.to.request) || e.tally != joint.Digest{}) &&
+			slices.ContainsFunc(n.slots, func(sl slot) bool {
+				return slices.ContainsFunc(sl.signal.cell.Changes, func(c *joint.Change) bool { return c.Kind == race.Write })
+			})
+	})
+	return len(ways) > 1
 }
 
 // isRestart reports whether an error ends the whole attempt, and not only one edge.
