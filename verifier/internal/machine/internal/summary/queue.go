@@ -271,11 +271,13 @@ func (p *probe) enter(w *memory.Warp, lane int, takers uint32) {
 	default:
 		e.digest, warps = joint.StateOf(p.core).Plus(p.activity.ofShared), p.core.Memory().Warps
 	}
-	if p.crew == wholeBlock && p.edge.arrivals > 1 || p.crew == oneWarp && takers&(takers-1) != 0 || len(p.queue.entries) == maxEntries {
+	if p.crew == wholeBlock && p.edge.arrivals > 1 || p.crew == oneWarp && takers&(takers-1) != 0 {
 		p.abandonQueue()
 	}
 	if slices.ContainsFunc(p.queue.entries, func(known *entry) bool { return known.digest == e.digest }) {
 		return
+	} else if len(p.queue.entries) == maxEntries {
+		p.abandonQueue()
 	}
 	e.held = p.snap(warps, p.crew == wholeBlock, func(thread int) bool { return p.crew != oneLane || thread == e.thread }, p.crew.size())
 	w.Inspect(path)

@@ -81,7 +81,7 @@ type summary struct {
 const (
 	maxAttempts = 64
 	// The budget of edges grows with the reads of signals in the history.
-	leastEdges, edgesOfRead = 1 << 12, 8
+	leastEdges, edgesOfRead = 1 << 11, 8
 	takesOfEdge             = 16
 )
 
@@ -163,9 +163,10 @@ func (s *summary) requireNoTrouble() {
 }
 
 // unsettle restarts the launch with arbitrary values for some writes, since it may be safe though its results depend on the
-// order. That is fair for tickets and locks. Results that depend on what a volatile load happens to find are a fault.
+// order. That is fair for tickets and locks. Results that depend on what a volatile load happens to find are a fault,
+// which a blind run would not see.
 func (s *summary) unsettle(sites ...loader.Site) {
-	if sites == nil && !s.HasUnsteady() {
+	if sites == nil && !s.HasUnsteady() && s.Mode != term.Blind {
 		return
 	}
 	for _, a := range s.actors {
@@ -187,7 +188,10 @@ func (k *knot) isVolatileChoice() bool {
 				return slices.ContainsFunc(sl.signal.cell.Changes, func(c *joint.Change) bool { return c.Kind == race.Write })
 			})
 	})
-	return len(ways) > 1
+	isUntracked := func(st *state) bool { return st.value.IsUntracked() }
+	return len(ways) > 1 || len(ways) == 1 && slices.ContainsFunc(ways[0].from.windows, func(window []*state) bool {
+		return len(window) > 1 && slices.ContainsFunc(window, isUntracked)
+	})
 }
 
 // isRestart reports whether an error ends the whole attempt, and not only one edge.
