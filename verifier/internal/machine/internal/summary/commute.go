@@ -187,10 +187,31 @@ type applier struct {
 	function function
 	side     int
 	data     map[term.Term]term.Term
+	isOwn    map[term.Term]bool // the largest parts of its results that have no placeholder
 }
 
 func (c *commuter) newApplier(l *lock, f function, side int) *applier {
-	return &applier{c, l, f, side, map[term.Term]term.Term{}}
+	a := &applier{c, l, f, side, map[term.Term]term.Term{}, map[term.Term]bool{}}
+	var results []term.Term
+	for _, own := range f {
+		results = slices.AppendSeq(results, maps.Values(own.values))
+	}
+	c.s.Walk(func(x term.Term, v *term.View) bool {
+		a.isOwn[x] = c.s.Flags(x)&hasPlaceholder == 0 && v.Op != term.Convert
+		return !a.isOwn[x]
+	}, results...)
+	return a
+}
+
+// isComposed reports whether a value of the section's own is a few steps from others that it uses. One mode may store
+// a product that another fuses into a sum, or narrow what another does not.
+func (a *applier) isComposed(x term.Term, steps int) bool {
+	v := a.s.View(x)
+	isComposed := steps > 0 && v.Op > term.Load && v.Op != term.Symbol && v.Count <= 1
+	v.Children(func(part term.Term, _ term.Type) {
+		isComposed = isComposed && (a.isOwn[part] || a.s.Op(part) == term.Const || a.isComposed(part, steps-1))
+	})
+	return isComposed
 }
 
 func (a *applier) apply(mode int, state []term.Term) []term.Term {
@@ -201,7 +222,7 @@ func (a *applier) apply(mode int, state []term.Term) []term.Term {
 			return a.terms.Bits(bits)
 		} else if x.IsUntracked() || s.Flags(x)&term.Poisoned != 0 {
 			return term.Arbitrary(0)
-		} else if s.Flags(x)&hasPlaceholder == 0 {
+		} else if s.Flags(x)&hasPlaceholder == 0 && !a.isComposed(x, 3) {
 			return a.datum(x)
 		}
 		return memo.Get(copies, x, func() term.Term {

@@ -256,7 +256,7 @@ func (p *probe) writeProtected(w *memory.Warp, c *joint.Change, a *race.Access) 
 		p.noteProtected(cell, access)
 		p.section.values[cell] = p.Overwrite(term.Type(8<<c.Shift), a.Guard, c.Piece(p.Builder, c.After, unit), p.protectedValue(cell))
 	}
-	if p.isRecording {
+	if p.isRecording && !slices.Contains(p.section.lock.steering, p.FirstCell(c.Datum)) {
 		lists.AddOnce(&p.section.sites, a.Site)
 	}
 }
