@@ -23,7 +23,9 @@ func (m Message) each(other Message, f func(Set, Set) Set) Message {
 func (m Message) Union(other Message) Message     { return m.each(other, Set.Union) }
 func (m Message) Intersect(other Message) Message { return m.each(other, Set.Intersect) }
 
-func (m Message) Covers(other Message) bool { return other.each(m, Set.Without) == Message{} }
+func (m Message) Covers(other Message) bool {
+	return m.Writes.Covers(other.Writes) && m.Near.Covers(other.Near) && m.Wide.Covers(other.Wide) && m.Flushed.Covers(other.Flushed)
+}
 
 // Abroad returns the message as another block gets it.
 func (m Message) Abroad() Message {

@@ -6,7 +6,7 @@ type Span int32
 // MaxSpans is how many a Set can tell apart.
 const MaxSpans = 1 << (levels * digitBits)
 
-// A Set has some lanes of some spans. It never changes, and shares its parts with the sets that it was made
+// A Set has some lanes of some spans. It is for one goroutine. It never changes, and shares its parts with the sets that it was made
 // from, so a union costs only as much as its operands differ. The zero Set is empty.
 type Set struct{ root *branch }
 
@@ -19,6 +19,15 @@ const (
 
 // A branch of the lowest level has lanes, and any other has parts.
 type branch struct {
+	contents
+	// last has the latest operation on it. Sets that differ in a few places mostly repeat those on the rest.
+	last struct {
+		op            operation
+		other, result *branch
+	}
+}
+
+type contents struct {
 	parts [fanOut]*branch
 	lanes [fanOut]uint32
 }
@@ -96,7 +105,19 @@ func (s Set) Intersect(other Set) Set {
 func (s Set) Without(other Set) Set { return Set{combine(difference, s.root, other.root, levels-1)} }
 
 // Covers reports whether s has all of another set.
-func (s Set) Covers(other Set) bool { return other.Without(s).root == nil }
+func (s Set) Covers(other Set) bool { return covers(s.root, other.root, levels-1) }
+
+func covers(a, b *branch, level int) bool {
+	if a == b || b == nil || a == nil || a == whole[level] {
+		return a != nil || b == nil
+	}
+	for i := range fanOut {
+		if b.lanes[i]&^a.lanes[i] != 0 || a.parts[i] != b.parts[i] && !covers(a.parts[i], b.parts[i], level-1) {
+			return false
+		}
+	}
+	return true
+}
 
 // combine returns one of its operands wherever the result equals it.
 func combine(op operation, a, b *branch, level int) *branch {
@@ -108,7 +129,10 @@ func combine(op operation, a, b *branch, level int) *branch {
 	case op == union && (a == nil || b == all), op == intersection && (b == nil || a == all):
 		return b
 	}
-	var result branch
+	if a.last.other == b && a.last.op == op {
+		return a.last.result
+	}
+	var result contents
 	for i := range fanOut {
 		switch {
 		case level > 0:
@@ -123,19 +147,23 @@ func combine(op operation, a, b *branch, level int) *branch {
 			result.lanes[i] = a.lanes[i] &^ b.lanes[i]
 		}
 	}
-	return result.shared(a, b)
+	combined := result.shared(a, b)
+	if level > 0 && a != whole[level] { // which all goroutines share
+		a.last.op, a.last.other, a.last.result = op, b, combined
+	}
+	return combined
 }
 
-func (b *branch) shared(first, second *branch) *branch {
-	switch *b {
-	case *first:
+func (c *contents) shared(first, second *branch) *branch {
+	switch *c {
+	case first.contents:
 		return first
-	case *second:
+	case second.contents:
 		return second
-	case branch{}:
+	case contents{}:
 		return nil
 	}
-	return new(*b)
+	return &branch{contents: *c}
 }
 
 // within returns s with only some lanes of each span.
@@ -150,7 +178,7 @@ func restrict(b *branch, lanes uint32, level int) *branch {
 	if b == nil || b == whole[level] {
 		return b
 	}
-	var result branch
+	var result contents
 	for i := range fanOut {
 		result.lanes[i], result.parts[i] = b.lanes[i]&lanes, restrict(b.parts[i], lanes, max(level-1, 0))
 	}

@@ -25,7 +25,7 @@ func (k *Block) Differ(shift uint, x, y term.Term) term.Term {
 // conflict is told of two unordered accesses to k.touching within the block.
 func (k *Block) conflict(earlier, later race.Access) {
 	areStrong := later.Strong != 0 && later.Strong == earlier.Strong
-	if areStrong && k.Joint != nil && earlier.By == nil && later.By == nil {
+	if (areStrong || earlier.Kind == race.Atomic && later.Kind == race.Atomic) && k.Joint != nil && earlier.By == nil && later.By == nil {
 		cross(&k.touching)
 	}
 	if earlier.Kind == race.Atomic && later.Kind == race.Atomic {

@@ -22,7 +22,7 @@ type access struct {
 type (
 	observation struct{}        // a read of a signal, which has an edge for whatever it may find
 	unsteady    struct{}        // an exchange for an arbitrary value
-	locking     struct{ *lock } // a change of the lock itself
+	locking     struct{ *lock } // a use of the lock itself
 	protected   struct{ *lock }
 )
 

@@ -20,8 +20,7 @@ type actor struct {
 	earlier causality.Set // see earlierTickets
 	start   *node         // which has no request
 	nodes   map[joint.Digest]*node
-	inOrder []*node // as they were found
-	mayWant bool    // some node may want another edge
+	mayWant bool // some node may want another edge
 
 	// These have only the edges that can be taken.
 	knots   []*knot // each before those that it leads to
@@ -75,6 +74,10 @@ type edge struct {
 	shares [][][]*state // the boxes of choices that take it
 	// tokens are the unique things that a run which takes it has used up.
 	tokens []any
+
+	lessons   []causality.Message // by slot
+	flow      *causality.Flow     // at its end
+	changedIn int                 // the sweep in which that last changed
 }
 
 func (e *edge) isPossible() bool { return e.from.request == nil || e.shares != nil }
@@ -100,12 +103,13 @@ func (s *summary) newMarker() causality.Span {
 
 // A knot is nodes that lead to each other, as those of a wait do, or one node that is on no cycle.
 type knot struct {
-	nodes  []*node
-	inner  []*edge
-	exits  []*edge
-	own    causality.Set // the spans of its nodes and inner edges
-	future causality.Set // those, and all that can follow
-	tokens []any         // that every path to it has used up
+	nodes            []*node
+	inner            []*edge
+	entrances, exits []*edge
+	flow             *causality.Flow // on leaving it
+	own              causality.Set   // the spans of its nodes and inner edges
+	future           causality.Set   // those, and all that can follow
+	tokens           []any           // that every path to it has used up
 }
 
 // possibleEdges yields those that some run may take.
@@ -194,6 +198,9 @@ func (k *knot) sortEdges() {
 				k.inner, own = append(k.inner, e), append(own, e.spans...)
 			default:
 				k.exits, k.future = append(k.exits, e), k.future.Union(e.future())
+				if e.to != nil {
+					e.to.knot.entrances = append(e.to.knot.entrances, e)
+				}
 			}
 		}
 	}

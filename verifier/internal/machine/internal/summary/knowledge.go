@@ -43,6 +43,9 @@ func (s *summary) propagate() {
 	s.copies = map[*joint.Change][]*copyOfChange{}
 	for _, a := range s.actors {
 		a.tie()
+		for _, k := range a.knots {
+			k.flow = nil
+		}
 	}
 	for e := range s.possibleEdges {
 		for _, c := range e.copies {
@@ -110,37 +113,54 @@ func (s *summary) tokenUsers() map[any]causality.Set {
 
 // follow takes one actor through its graph, and reports whether a message has shrunk. Jobs come after all other actors.
 func (s *summary) follow(a *actor, users map[any]causality.Set, queued *causality.Set) (hasShrunk bool) {
-	var known causality.Set
-	if a.ticket != nil {
-		known = *queued
-	}
-	flows := map[*knot]*causality.Flow{a.knots[0]: causality.NewFlow(s.WarpsOfRank(), known)}
 	for _, k := range a.knots {
-		flow := flows[k]
-		k.enter(flow)
+		isChanged := k.flow == nil || a.ticket != nil || slices.ContainsFunc(k.entrances, func(e *edge) bool { return e.changedIn == s.sweep })
+		if isChanged {
+			k.enter(s.flowInto(k, a, *queued))
+		}
 		for _, e := range k.exits {
-			own := flow.Clone()
-			own.Absent = own.Absent.Union(k.future.Without(k.own).Without(e.future()))
-			for _, token := range tokensOf(e) {
-				own.Absent = own.Absent.Union(users[token].Without(a.spans))
+			if s.relearn(e) || isChanged {
+				e.flow, e.changedIn = k.flow.Clone(), s.sweep
+				e.flow.Absent = e.flow.Absent.Union(k.future.Without(k.own).Without(e.future()))
+				for _, token := range tokensOf(e) {
+					e.flow.Absent = e.flow.Absent.Union(users[token].Without(a.spans))
+				}
+				hasShrunk = s.replay(e) || hasShrunk
 			}
-			hasShrunk = s.replay(e, own) || hasShrunk
-			switch {
-			case e.arrivals > 0 && a.ticket == nil:
-				*queued = queued.Intersect(own.Common())
-			case e.to == nil:
-			case flows[e.to.knot] == nil:
-				flows[e.to.knot] = own
-			default:
-				flows[e.to.knot].Merge(own)
+			if e.arrivals > 0 && a.ticket == nil {
+				*queued = queued.Intersect(e.flow.Common())
 			}
 		}
 	}
 	return hasShrunk
 }
 
+func (s *summary) flowInto(k *knot, a *actor, queued causality.Set) *causality.Flow {
+	if k.entrances == nil && a.ticket != nil {
+		return causality.NewFlow(s.WarpsOfRank(), queued)
+	} else if k.entrances == nil {
+		return causality.NewFlow(s.WarpsOfRank(), causality.Set{})
+	}
+	flow := k.entrances[0].flow.Clone()
+	for _, e := range k.entrances[1:] {
+		flow.Merge(e.flow)
+	}
+	return flow
+}
+
+// relearn brings an edge's lessons up to date, and reports whether any has changed.
+func (s *summary) relearn(e *edge) bool {
+	known := e.lessons
+	e.lessons = make([]causality.Message, len(e.choice))
+	for i := range e.lessons {
+		e.lessons[i] = s.lesson(e, i)
+	}
+	return !slices.EqualFunc(known, e.lessons, func(a, b causality.Message) bool { return a.Covers(b) && b.Covers(a) })
+}
+
 // enter takes a flow through a knot. Going round only teaches more, so that is left out.
 func (k *knot) enter(flow *causality.Flow) {
+	k.flow = flow
 	var spans []*span
 	for _, n := range k.nodes {
 		if n.span != nil {
@@ -158,8 +178,8 @@ func (k *knot) enter(flow *causality.Flow) {
 	}
 }
 
-func (s *summary) replay(e *edge, flow *causality.Flow) (hasShrunk bool) {
-	sent := map[*copyOfChange]causality.Message{}
+func (s *summary) replay(e *edge) (hasShrunk bool) {
+	flow, sent := e.flow, map[*copyOfChange]causality.Message{}
 	for _, st := range e.steps {
 		switch {
 		case st.enters != nil:
@@ -173,12 +193,13 @@ func (s *summary) replay(e *edge, flow *causality.Flow) (hasShrunk bool) {
 		case st.takesWork:
 			flow.Receive(st.thread, s.queue.signal.Address(), s.earlierTickets(e.from.actor), &ir.Access{})
 		default:
-			flow.Receive(st.receives.thread, st.receives.signal.Address(), s.lesson(e, st.slot), e.from.how)
+			flow.Receive(st.receives.thread, st.receives.signal.Address(), e.lessons[st.slot], e.from.how)
 		}
 	}
 	for _, c := range e.copies {
-		hasShrunk = hasShrunk || !sent[c].Covers(c.message)
-		c.message = c.message.Intersect(sent[c])
+		if !sent[c].Covers(c.message) {
+			c.message, hasShrunk = c.message.Intersect(sent[c]), true
+		}
 	}
 	return hasShrunk
 }
@@ -224,30 +245,38 @@ func (st *state) includes(other *state) bool {
 // message returns what a state tells a reader, which is nil if that need not be told apart from other actors.
 func (s *summary) message(st *state, reader *actor) causality.Message {
 	if st.sweep != s.sweep {
-		st.sweep, st.messages = s.sweep, map[*actor]causality.Message{}
+		st.sweep, st.former, st.messages = s.sweep, st.messages, map[*actor]causality.Message{}
 	}
-	return memo.Get(st.messages, reader, func() (m causality.Message) {
-		fewer := s.before(st)
-		switch {
-		case st.isStores && st.index > 0:
-			m = causality.AllTold
-			for _, c := range st.changes {
-				m = m.Intersect(s.sentBy(c, reader))
-			}
-		case fewer != nil:
-			m = s.message(fewer, reader)
-			for i, c := range st.changes {
-				if st.needs(i) && !fewer.needs(i) {
-					m = m.Union(s.sentBy(c, reader))
-				}
-			}
-			return m
-		}
-		if st.continues() {
-			m = m.Union(s.message(s.whole(st.signal.phases[st.index-1]), reader))
+	return memo.Get(st.messages, reader, func() causality.Message {
+		m, former := s.compose(st, reader), st.former[reader]
+		if m.Covers(former) && former.Covers(m) { // so that its readers see at once that nothing has changed
+			return former
 		}
 		return m
 	})
+}
+
+func (s *summary) compose(st *state, reader *actor) (m causality.Message) {
+	fewer := s.before(st)
+	switch {
+	case st.isStores && st.index > 0:
+		m = causality.AllTold
+		for _, c := range st.changes {
+			m = m.Intersect(s.sentBy(c, reader))
+		}
+	case fewer != nil:
+		m = s.message(fewer, reader)
+		for i, c := range st.changes {
+			if st.needs(i) && !fewer.needs(i) {
+				m = m.Union(s.sentBy(c, reader))
+			}
+		}
+		return m
+	}
+	if st.continues() {
+		m = m.Union(s.message(s.whole(st.signal.phases[st.index-1]), reader))
+	}
+	return m
 }
 
 // needs reports whether a state cannot come about without one change of its phase.

@@ -1,6 +1,7 @@
 package summary
 
 import (
+	"cmp"
 	"slices"
 
 	"warpproof/internal/lists"
@@ -52,12 +53,14 @@ type placeholder struct {
 
 // A section is what an edge does while it holds a lock.
 type section struct {
-	lock   *lock
-	take   *joint.Change
-	mode   int
-	values map[*joint.Cell]term.Term // that it has stored
-	sites  []loader.Site             // of those stores
-	give   *copyOfChange
+	lock    *lock
+	take    *joint.Change
+	mode    int
+	values  map[*joint.Cell]term.Term // that it has stored
+	sites   []loader.Site             // of those stores
+	waits   bool                      // for other threads of its block
+	crossed []access                  // those that the race detector does not see
+	give    *copyOfChange
 	// marks are spans with no access, which its take hears of as near, wide and flushed.
 	marks [3]causality.Span
 }
@@ -204,7 +207,7 @@ func (p *probe) protectedValue(c *joint.Cell) term.Term {
 	if value, ok := p.section.values[c]; ok {
 		return value
 	}
-	return p.heldAt(c, p.section.take)
+	return cmp.Or(p.unwrittenAt(c, p.section), p.heldAt(c, p.section.take))
 }
 
 // variableOf returns the type of what a cell is part of, and the first cell of that.
@@ -247,6 +250,9 @@ func (s *summary) heldAt(c *joint.Cell, take *joint.Change) term.Term {
 }
 
 func (p *probe) writeProtected(w *memory.Warp, c *joint.Change, a *race.Access) {
+	if a.Kind == race.Atomic && p.Heeds(a.Site) {
+		panic(unproved(w.Site(), "this takes a ticket while a lock is held"))
+	}
 	access := joint.NewAccess(w, a, p.spanning.Of(w.Index))
 	for unit, end := c.Units(); unit < end; unit++ {
 		cell := p.Cell(c.Array, unit)
@@ -261,7 +267,14 @@ func (p *probe) writeProtected(w *memory.Warp, c *joint.Change, a *race.Access) 
 	}
 }
 
+// noteProtected records an access twice: as it is for the rest of its section, and as any write for the rest of the launch.
 func (p *probe) noteProtected(c *joint.Cell, a joint.Access) {
+	if c.IsCrossed && p.isRecording {
+		if a.Kind == race.Write {
+			a.Value = term.Arbitrary(0)
+		}
+		p.section.crossed = append(p.section.crossed, access{a, c})
+	}
 	a.Kind, a.Strong, a.Value, a.Guard = min(a.Kind, race.Write), 0, term.Arbitrary(0), term.True
 	a.Role, a.Time = protected{p.section.lock}, 2*p.section.take.Time
 	p.noteCell(c, a)
@@ -285,6 +298,8 @@ func (s *summary) checkLocks() {
 	sections := map[*lock][]*edge{}
 	for e := range s.possibleEdges {
 		if e.section != nil {
+			s.checkWithin(e.section)
+			s.checkRelease(e)
 			sections[e.section.lock] = append(sections[e.section.lock], e)
 		}
 	}
@@ -300,6 +315,37 @@ func (s *summary) checkLocks() {
 		}
 		algebra.check(l, lists.Map(sections[l], func(e *edge) *section { return e.section }))
 	}
+}
+
+// checkWithin requires an order between the accesses of one section, and that it leaves nothing unwritten which a later one
+// may find. Any section may be the first.
+func (s *summary) checkWithin(c *section) {
+	rivals := map[*joint.Cell]*joint.Rivals{}
+	for _, a := range c.crossed {
+		memo.Get(rivals, a.cell, func() *joint.Rivals { return new(joint.Rivals) }).Meet(&a.Access, joint.Commute, func(earlier *joint.Access) {
+			if !a.Follows(earlier) {
+				panic(unproved(a.Site, "nothing was found that orders the threads that use %v under this lock", a.cell.Datum()))
+			}
+		})
+	}
+	for _, cell := range c.lock.cells {
+		value, isStored := c.values[cell]
+		if !isStored {
+			value = s.unwrittenAt(cell, c)
+		}
+		if s.Flags(value)&term.Poisoned != 0 {
+			panic(unproved(c.take.Site, "in some orders %v may be unwritten under this lock", cell.Datum()))
+		}
+	}
+}
+
+// unwrittenAt returns what a cell may hold at the start of a section, if that may be unwritten, and otherwise 0.
+func (s *summary) unwrittenAt(cell *joint.Cell, c *section) term.Term {
+	first := cell.Values[cell.ChangesBy(c.lock.takes[0].Time)]
+	if c.mode == c.lock.modeOrder[0] && s.Flags(first)&term.Poisoned != 0 {
+		return first
+	}
+	return 0
 }
 
 // isEnclosed reports whether a section acquires before its accesses and releases after them, as near, wide or flushed.

@@ -132,6 +132,9 @@ func (p *probe) Before(w *memory.Warp) bool {
 		w.Await(w.Mask, forItsWarp)
 		return true
 	}
+	if p.section != nil && in.Effects&ir.Waits != 0 {
+		p.section.waits = true
+	}
 	p.checkCrew(w, in)
 	p.activity.add(w, in)
 	return false
@@ -285,6 +288,9 @@ func (p *probe) perform(w *memory.Warp, c *joint.Change, a *race.Access) *copyOf
 	}
 	e, access := p.edge, joint.NewAccess(w, a, in)
 	access.Time = 2 * c.Time
+	if c.IsHeeded && c.Replaces() { // it has a phase to itself
+		access.Value = term.Arbitrary(0)
+	}
 	if l := p.locks.byCell[p.FirstCell(c.Datum)]; l != nil && c.Time >= l.takes[0].Time {
 		access.Role = locking{l}
 	} else if p.IsUnsteady(a.Site) && c.Replaces() && c.Kind == race.Atomic {

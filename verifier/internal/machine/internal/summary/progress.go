@@ -156,3 +156,21 @@ func (d deadlines) of(k *knot, warp int) int32 {
 		return deadline
 	})
 }
+
+// checkRelease requires that a section does not wait for a thread which may itself be in a wait. The probe has served
+// that one first, but it may really come later, and be waiting for whoever needs the lock.
+func (s *summary) checkRelease(e *edge) {
+	take := e.from
+	for _, k := range take.actor.knots {
+		for _, n := range k.nodes {
+			if !e.section.waits || k.inner == nil || !k.future.Has(take.span.ID, 0) {
+				break
+			}
+			for _, sl := range n.slots {
+				if holder := take.slots[0].thread; sl.thread != holder && !take.span.Follows(holder%32, n.span.ID, sl.thread%32) {
+					panic(unproved(take.site, "this lock is held at a barrier, which another thread may not reach while it waits"))
+				}
+			}
+		}
+	}
+}

@@ -263,6 +263,11 @@ func (p *probe) enter(w *memory.Warp, lane int, takers uint32) {
 	e := &entry{point: path.Point(), thread: w.Thread(lane), route: slices.Clone(p.path)}
 	warps := []*memory.Warp{w}
 	p.edge.arrivals++
+	next := p.queue.jobs[0].ticket.Time // its ticket is no earlier, and waits for it as a write of its own would
+	if p.actor.ticket != nil {
+		next = min(p.queue.endOf(p.actor), never-1)
+	}
+	p.edge.firstWrites[1] = min(p.edge.firstWrites[1], next)
 	switch p.crew {
 	case oneLane:
 		e.digest = joint.StateOfLanes(w.Warp, path, 1<<lane)

@@ -236,6 +236,9 @@ func (p *probe) answer(w *memory.Warp, d memory.Datum, a *race.Access) (value te
 	}
 	read := joint.NewAccess(w, a, &n.span.Span)
 	read.Kind, read.Value, read.Role, read.Time = race.Read, 0, observation{}, 2*st.time+1
+	if l := sl.signal.lock; l != nil { // its window has nothing from before the first take
+		read.Role = locking{l}
+	}
 	if sl.ticket == nil && (!sl.mayReplace || sl.effect.Apply(p.Builder, st.value) == st.value) { // or else its write stands for it
 		p.note(d, 0, read)
 	}

@@ -47,8 +47,8 @@ type state struct {
 	time   int32 // when the history first has as many changes
 	mode   int   // of a lock that is free, or -1 if it is held
 
-	sweep    int
-	messages map[*actor]causality.Message // see summary.message
+	sweep            int
+	messages, former map[*actor]causality.Message // see summary.message
 }
 
 const maxStates = 1 << 16

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"warpproof/verifier/internal/machine/internal/joint"
-	"warpproof/verifier/internal/memo"
 	"warpproof/verifier/internal/term"
 )
 
@@ -44,15 +43,23 @@ type splitter struct {
 	earlier map[term.Term]bitsOf // of the terms of one symbol from an earlier read
 }
 
-// split gives each edge of a node its shares, and lists a choice from each box that has no edge.
-func (s *summary) split(n *node) {
+// split gives each edge of a node its shares, and lists a choice from each box that has no edge. It reports whether a share has changed.
+func (s *summary) split(n *node) (hasChanged bool) {
+	if err := s.Context.Err(); err != nil {
+		panic(err)
+	}
 	n.isSplit, n.wanted, n.actor.isStale = true, nil, true
-	for _, e := range n.edges {
-		e.shares = nil
+	former := make([][]box, len(n.edges))
+	for i, e := range n.edges {
+		former[i], e.shares = e.shares, nil
 	}
 	if n.windows != nil {
 		(&splitter{summary: s, node: n, earlier: map[term.Term]bitsOf{}}).divide(n.windows)
 	}
+	for i, e := range n.edges {
+		hasChanged = hasChanged || !slices.EqualFunc(former[i], e.shares, func(a, b box) bool { return slices.EqualFunc(a, b, slices.Equal) })
+	}
+	return hasChanged
 }
 
 // A doubt is something that is not the same throughout a box: the key of a slot, or else a term of its symbol.
@@ -105,13 +112,17 @@ func (s *splitter) preferSerial(b box, d *doubt) {
 }
 
 func (s *splitter) partition(states []*state, d *doubt) (parts [][]*state) {
-	numbers := map[key]int{}
+	type outcome struct {
+		key
+		bitsOf
+	}
+	numbers, at := map[outcome]int{}, s.tabulate(d.term)
 	for _, st := range states {
-		var k key
+		var k outcome
 		if d.term == 0 {
-			k = s.keyOf(&s.node.slots[d.slot], st)
+			k.key = s.keyOf(&s.node.slots[d.slot], st)
 		} else {
-			k.value = term.Term(s.evaluate(d.term, func(term.Term) term.Term { return st.value }))
+			k.bitsOf = at(st.value)
 		}
 		if _, ok := numbers[k]; !ok {
 			numbers[k], parts = len(parts), append(parts, nil)
@@ -143,7 +154,7 @@ func (s *splitter) test(e *edge, b box) (holds bool, open *doubt) {
 			open = v.open
 			open.isAlone = len(s.slotsIn(c.term)) == 1
 		default:
-			stale = v.stale
+			stale = c.term
 		}
 	}
 	if open == nil && stale != 0 { // it matters which of several values an earlier read found
@@ -152,12 +163,14 @@ func (s *splitter) test(e *edge, b box) (holds bool, open *doubt) {
 	return open == nil, open
 }
 
-func (s *splitter) pin(symbol term.Term) {
-	site := s.symbols.names[symbol].site
-	if s.pinned[site] {
-		panic(unproved(site, "what this read finds matters in a way that is not followed"))
+// pin has the earlier reads that a term rests on resolved where their edges end.
+func (s *splitter) pin(t term.Term) {
+	for _, symbol := range s.anatomyOf(t) {
+		if site := s.symbols.names[symbol].site; s.slotOf(symbol) < 0 && !s.pinned[site] {
+			correct(s.pinned, site)
+		}
 	}
-	correct(s.pinned, site)
+	panic(unproved(s.node.site, "what follows this read depends on earlier ones in a way that is not followed"))
 }
 
 func (s *splitter) slotOf(symbol term.Term) int {
@@ -189,103 +202,4 @@ func (s *splitter) valuesOf(symbol term.Term) []term.Term {
 	}
 	s.node.carries = true
 	return values
-}
-
-// bitsOf is what all the values of a term have in common.
-type bitsOf struct{ known, bits uint64 }
-
-func exactly(bits uint64) bitsOf { return bitsOf{^uint64(0), bits} }
-
-func (a bitsOf) or(b bitsOf) bitsOf {
-	known := a.known & b.known &^ (a.bits ^ b.bits)
-	return bitsOf{known, a.bits & known}
-}
-
-// A valuation finds the bits of terms that are the same throughout a box.
-type valuation struct {
-	*splitter
-	box   box
-	known map[term.Term]bitsOf
-	open  *doubt    // the first part of one slot that is not
-	stale term.Term // a symbol of an earlier read in such a part
-}
-
-func (v *valuation) of(t term.Term) bitsOf {
-	if bits, ok := v.Constant(t); ok {
-		return exactly(bits)
-	}
-	result, ok := v.known[t]
-	if !ok {
-		if symbols := v.anatomyOf(t); len(symbols) == 1 {
-			result = v.ofOne(t, symbols[0])
-		} else {
-			view := v.View(t)
-			result = combine(&view, v.of(view.Args[0]), v.of(view.Args[1]), v.of(view.Args[2]))
-		}
-		v.known[t] = result
-	}
-	return result
-}
-
-func (v *valuation) ofOne(t, symbol term.Term) bitsOf {
-	over := func(count int, value func(int) term.Term) (result bitsOf) {
-		for i := range count {
-			one := exactly(v.evaluate(t, func(term.Term) term.Term { return value(i) }))
-			if i == 0 {
-				result = one
-			}
-			result = result.or(one)
-		}
-		return result
-	}
-	if i := v.slotOf(symbol); i >= 0 {
-		result := over(len(v.box[i]), func(j int) term.Term { return v.box[i][j].value })
-		if result.known != ^uint64(0) && v.open == nil {
-			v.open = &doubt{slot: i, term: t}
-		}
-		return result
-	}
-	result := memo.Get(v.earlier, t, func() bitsOf {
-		values := v.valuesOf(symbol)
-		return over(len(values), func(j int) term.Term { return values[j] })
-	})
-	if result.known != ^uint64(0) {
-		v.stale = symbol
-	}
-	return result
-}
-
-// combine knows enough to see that one lane can decide a vote.
-func combine(v *term.View, a, b, c bitsOf) bitsOf {
-	if a.known&b.known&c.known == ^uint64(0) {
-		bits, _ := term.Fold(v.Operation, a.bits, b.bits, c.bits)
-		return exactly(bits)
-	}
-	var result bitsOf
-	switch v.Op {
-	case term.And:
-		result = bitsOf{a.known&b.known | a.known&^a.bits | b.known&^b.bits, a.bits & b.bits}
-	case term.Or:
-		result = bitsOf{a.known&b.known | a.bits | b.bits, a.bits | b.bits}
-	case term.Xor:
-		result = bitsOf{a.known & b.known, a.bits ^ b.bits}
-	case term.Extract:
-		result = bitsOf{a.known >> v.Aux, a.bits >> v.Aux}
-	case term.Equal:
-		result.known = uint64(term.Truth((a.bits^b.bits)&a.known&b.known != 0))
-	case term.LessS, term.LessU:
-		sign := uint64(term.Truth(v.Op == term.LessS)) << (v.From.Width() - 1)
-		least := func(x bitsOf) uint64 { return (x.bits ^ sign) & x.known & v.From.Mask() }
-		most := func(x bitsOf) uint64 { return (x.bits ^ sign | ^x.known) & v.From.Mask() }
-		if most(a) < least(b) || least(a) >= most(b) {
-			result = exactly(uint64(term.Truth(most(a) < least(b))))
-		}
-	case term.Select:
-		result = b.or(c)
-		if a.known&1 != 0 {
-			result = [...]bitsOf{c, b}[a.bits&1]
-		}
-	}
-	mask := v.Type.Mask()
-	return bitsOf{result.known | ^mask, result.bits & result.known & mask}
 }

@@ -18,6 +18,7 @@ import (
 // An activity stands for what the race detector holds: the accesses since the last barrier, and the copies in flight.
 type activity struct {
 	seen              map[joint.Digest]bool
+	isAfterSync       bool
 	accesses, copying joint.Digest
 	ofShared          joint.Digest // the part of accesses that is in shared memory
 }
@@ -31,13 +32,19 @@ func (a *activity) add(w *memory.Warp, in *ir.Instruction) {
 	if isAccess {
 		d = d.WithLanes(w.Reg(at.Where().Base), w.Mask)
 	}
-	if _, isSync := in.Op.(*ir.SyncWarp); in.Effects&ir.Transfers != 0 || !isAccess && !isSync {
+	for lane := range alu.Each(w.Mask & w.Guarded) {
+		d = d.With(uint64(w.Guard(lane)))
+	}
+	isSync := in.Effects&ir.Subsets != 0 && in.Effects&(ir.Signals|ir.Transfers) == 0
+	switch {
+	case in.Effects&ir.Transfers != 0 || !isAccess && !isSync:
 		a.copying = a.copying.With(d[:]...)
-	} else if !a.seen[d] {
-		if a.seen == nil {
+	case !a.seen[d]:
+		// A repeat changes nothing, unless something of the other kind has come since.
+		if a.seen == nil || isSync != a.isAfterSync || isSync && isAccess {
 			a.seen = map[joint.Digest]bool{}
 		}
-		a.seen[d], a.accesses = true, a.accesses.With(d[:]...)
+		a.seen[d], a.isAfterSync, a.accesses = true, isSync, a.accesses.With(d[:]...)
 		if !isAccess || w.TouchesShared(at.Where()) {
 			a.ofShared = a.ofShared.With(d[:]...)
 		}

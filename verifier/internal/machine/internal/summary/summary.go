@@ -92,7 +92,7 @@ func Prove(run *joint.Run) (proof Proof, err error) {
 		kept: map[loader.Site]bool{}, vague: map[vagueWord]term.Term{}, queued: map[loader.Site]bool{},
 	}
 	for range maxAttempts {
-		s := &summary{Run: run, guesses: g, Builder: run.Terms, signals: map[*joint.Cell]*signal{}}
+		s := &summary{Run: run, guesses: g, Builder: run.Terms, signals: map[*joint.Cell]*signal{}, symbols: newSymbols()}
 		err = term.Catch(func() { proof = s.prove() })
 		s.judging.close()
 		if os.Getenv("DBG") != "" {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"warpproof/verifier/internal/machine/internal/alu"
+	"warpproof/verifier/internal/machine/internal/joint"
 	"warpproof/verifier/internal/machine/internal/loader"
 	"warpproof/verifier/internal/machine/internal/memory"
 	"warpproof/verifier/internal/memo"
@@ -19,7 +20,15 @@ type symbols struct {
 	names    map[term.Term]symbolName
 	anatomy  map[term.Term]anatomy
 	outcomes map[[2]term.Term]uint64 // of a term of one symbol, for a value of that
+	tables   map[joint.Digest]map[term.Term]bitsOf
 	count    int
+}
+
+func newSymbols() symbols {
+	return symbols{
+		terms: map[symbolName]term.Term{}, names: map[term.Term]symbolName{}, anatomy: map[term.Term]anatomy{},
+		outcomes: map[[2]term.Term]uint64{}, tables: map[joint.Digest]map[term.Term]bitsOf{},
+	}
 }
 
 // A symbolName tells apart the reads whose results a block may hold at once.
@@ -48,10 +57,6 @@ func (s *summary) newSymbol(t term.Type, flags term.Flags) term.Term {
 }
 
 func (s *summary) symbolFor(name symbolName) term.Term {
-	if s.symbols.terms == nil {
-		s.symbols.terms, s.symbols.names = map[symbolName]term.Term{}, map[term.Term]symbolName{}
-		s.symbols.anatomy, s.symbols.outcomes = map[term.Term]anatomy{}, map[[2]term.Term]uint64{}
-	}
 	return memo.Get(s.symbols.terms, name, func() term.Term {
 		symbol := s.newSymbol(name.t, term.Observed)
 		s.symbols.names[symbol] = name

@@ -50,24 +50,21 @@ func (s *summary) firstEdge(a *actor) *edge {
 	return route[0]
 }
 
-// refresh splits the windows of the nodes that have changed, and of those that rest on them.
+// refresh splits the windows of the nodes that have changed, and of those that rest on earlier ones, until all agree.
 func (s *summary) refresh(a *actor) {
-	hasSplit, seen := false, map[*node]bool{}
-	for pending := []*node{a.start}; len(pending) > 0; pending = pending[1:] {
-		n := pending[0]
-		if n.request != nil && !n.isSplit {
-			s.split(n)
-			hasSplit = true
-		}
-		for _, e := range n.edges {
-			if e.to != nil && e.isPossible() && !seen[e.to] {
-				seen[e.to], pending = true, append(pending, e.to)
+	for hasChanged := true; hasChanged; {
+		hasChanged = false
+		seen := map[*node]bool{}
+		for pending := []*node{a.start}; len(pending) > 0; pending = pending[1:] {
+			n := pending[0]
+			if n.request != nil && (!n.isSplit || n.carries) {
+				hasChanged = s.split(n) || hasChanged
 			}
-		}
-	}
-	for _, n := range a.inOrder {
-		if hasSplit && n.carries && seen[n] {
-			s.split(n)
+			for _, e := range n.edges {
+				if e.to != nil && e.isPossible() && !seen[e.to] {
+					seen[e.to], pending = true, append(pending, e.to)
+				}
+			}
 		}
 	}
 }
@@ -165,7 +162,7 @@ func (p *probe) arrive() *node {
 		return n
 	}
 	n := &node{request: p.request, actor: a, digest: digest, span: p.newSpan(a, nil, p.request.warp)}
-	a.nodes[digest], a.inOrder = n, append(a.inOrder, n)
+	a.nodes[digest] = n
 	if from.request != nil && from.asksFor(n.request) && p.edge.tally == (joint.Digest{}) {
 		n.idleRounds = from.idleRounds + 1
 		p.suspectCounters(from, n)
