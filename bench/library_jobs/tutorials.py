@@ -1,4 +1,4 @@
-"""The product and attention tutorials of Triton, each kernel against PyTorch on an H100 and a B200.
+"""Triton's tutorials on products, layer norm and attention, against PyTorch on an H100 and a B200.
 
 The folder is python/tutorials of triton-lang/triton. One configuration of each is checked.
 """
@@ -10,7 +10,7 @@ from warpproof import Program
 
 TARGETS = ("sm_90", "sm_100")
 PRODUCT, PERSISTENT = "03-matrix-multiplication.py", "09-persistent-matmul.py"
-ATTENTION = "06-fused-attention.py"
+LAYER_NORM, ATTENTION = "05-layer-norm.py", "06-fused-attention.py"
 
 # A whole tile and a ragged one in M and K, with rows of a multiple of 16 bytes.
 BY_ROWS = "M=144 N=80 K=80 a:f16[M,K] b:f16[K,N] -> c:f16[M,N]"
@@ -64,6 +64,14 @@ def _kernels() -> dict[str, Kernel]:
         kernels[f"{name}-backward"] = kernels[name]._replace(
             shapes=HEADS.replace("D=64", "D=32"), backward=True
         )
+    kernels["layer-norm-backward"] = Kernel(
+        LAYER_NORM,
+        "M=300 N=16 x:f16[M,N] w:f16[N] b:f16[N] -> y:f16[M,N]",  # 44 locks have two rows
+        "import torch.nn.functional as F\n"
+        "def f(x, w, b):\n    return F.layer_norm(x, w.shape, w, b, 1e-5)\n",
+        "y = layer_norm(x, (N,), w, b, 1e-5)",
+        backward=True,
+    )
     return kernels
 
 

@@ -1,17 +1,16 @@
 // Package machine executes PTX on a model of a GPU, a warp at a time.
 //
-// A program with no race leaves the same values under every schedule, so the machine runs
-// one schedule and checks every access. Addresses and counters are concrete integers, and
+// The machine runs one schedule and checks every access. If threads signal each other, signals.go
+// has more checks, that make it stand for all. Addresses and counters are concrete integers, and
 // data are terms. What goes wrong is recorded as a Fault, with the condition on the inputs
 // under which it happens. With concrete inputs the same code replays a witness.
 //
 // This package holds a run together, and interpret.go says which part executes each instruction.
 // The parts are in internal, and each imports only those before it here: alu, loader, fault, simt,
-// memory, and then barrier and collective.
+// memory, barrier and collective, and then causality, joint and summary.
 //
-// It cannot model textures, device-side launches, synchronization
-// through memory, or a loop whose length only the data bound. Those stop it with an
-// *Unsupported.
+// It cannot model textures, device-side launches, or a loop whose length only the data bound.
+// Those stop it with an *Unsupported.
 package machine
 
 import (

@@ -43,14 +43,13 @@ func TestVerdictsHoldInEveryInterleaving(t *testing.T) {
 			q = k.against(expected)
 		}
 		report := q.ask(t, verifier.Options{Timeout: 5 * time.Second})
-		outcomes.add(truth.summary(), 1) // whatever the verdict
 		outcomes.add(fmt.Sprintf("%s/%s", truth.summary(), report.Verdict), 1)
 		if !truth.allows(k, report, expected) {
 			t.Errorf("got %s %v, but the explorer found %+v\n%s\n\n%s", report.Verdict, report.Findings, truth, k.text, q)
 		} else if report.Verdict == verifier.Unknown {
-			t.Log(report.Reason)
+			t.Logf("%s: %s\n%s", truth.summary(), report.Reason, k.text)
 		}
-	}, "race", "deadlock", "one result", "several results")
+	}, "race/unsafe", "deadlock/unsafe", "one result/equivalent", "several results/different")
 }
 
 func (x exploration) summary() string {

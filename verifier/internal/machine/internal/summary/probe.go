@@ -135,6 +135,9 @@ func (p *probe) Before(w *memory.Warp) bool {
 	if p.section != nil && in.Effects&ir.Waits != 0 {
 		p.section.waits = true
 	}
+	if op, ok := in.Op.(*ir.Barrier); ok && op.OnlyArrives && p.isRecording { // it is in no Meet, but others wait for it
+		p.edge.hasBarrier = true
+	}
 	p.checkCrew(w, in)
 	p.activity.add(w, in)
 	return false
