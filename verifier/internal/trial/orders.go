@@ -6,7 +6,9 @@ import (
 
 	"warpproof/verifier/internal/machine"
 	"warpproof/verifier/internal/pass"
+	"warpproof/verifier/internal/replay"
 	"warpproof/verifier/internal/report"
+	"warpproof/verifier/internal/witness"
 )
 
 // Where threads signal each other and no proof holds for every order, single orders are tried. Each is one that a GPU
@@ -44,7 +46,11 @@ func (s *Series) tryOrders(ctx context.Context, passes []*pass.Pass, goal Goal) 
 			if p.Run == nil || !p.Run.DependsOnOrder || search.Work > mostWork && i > 2 {
 				continue
 			}
-			one, err := search.tryRuns(ctx, inOrder(pass.Plan(p.Arrangement)[:len(sides)], side, o), goal.after(worst))
+			ordered := inOrder(pass.Plan(p.Arrangement)[:len(sides)], side, o)
+			one, err := search.tryRuns(ctx, ordered, goal.after(worst))
+			if err == nil && one.IsClean() && o.Pauses { // only a replay has stale loads
+				one, err = replay.Faults(ctx, ordered[side], witness.Ordinary(0))
+			}
 			if err == nil && one.IsWorseThan(worst) {
 				worst = one
 			}

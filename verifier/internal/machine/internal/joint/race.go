@@ -114,6 +114,7 @@ func (b *resident) noteUnordered(w *memory.Warp, c *Cell, read *Access) {
 // A journal has what a block did to signal, which explains why that did not order two accesses.
 type journal struct {
 	receipts       []receipt
+	flushes        []flush
 	nearFence      loader.Site // the last of a block's scope
 	hasOnlyArrived bool
 }

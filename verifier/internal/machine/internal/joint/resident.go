@@ -1,6 +1,7 @@
 package joint
 
 import (
+	"warpproof/internal/lists"
 	"warpproof/verifier/internal/ir"
 	"warpproof/verifier/internal/machine/internal/causality"
 	"warpproof/verifier/internal/machine/internal/fault"
@@ -48,6 +49,9 @@ func (b *resident) Before(w *memory.Warp) bool {
 		b.flow.Fence(w.Index, w.Mask&^w.Guarded, op)
 		b.spanning.Close(w.Index)
 		b.journal.noteFence(w.Site(), op)
+		if op.Order == ir.Sequential {
+			b.journal.flushes, b.flushed = append(b.journal.flushes, flush{b.Time(), b.flushed}), b.flushed+1
+		}
 	case *ir.Load, *ir.Store, *ir.Atomic:
 		at := HowOf(w)
 		return at.Order != ir.Weak && b.putOff(w, at)
@@ -91,11 +95,24 @@ func (b *resident) seenBefore(c *Cell, a *Access) int {
 			return i + 1
 		}
 		isNear := change.By.Block == b.block && (!c.IsCrossed || change.By.Index == int(a.Thread))
-		if change.sending == nil || isNear || change.sending.Precedes(&a.Standpoint, a.Lane()) {
+		if change.sending == nil || isNear || change.sending.Precedes(&a.Standpoint, a.Lane()) || b.Order.IsStale && b.isFlushed(change) {
 			return i + 1
 		}
 	}
 	return 0
+}
+
+// A flush is a fence.sc. Those have a total order, which here is that of the run.
+type flush struct {
+	time   int32
+	number int
+}
+
+// isFlushed reports whether a change may be followed by a flush that precedes one of this block's.
+func (b *resident) isFlushed(c *Change) bool {
+	next, ok := lists.Find(b.journals[c.By.Block].flushes, func(f flush) bool { return f.time >= c.Time })
+	own := b.journal.flushes
+	return ok && own != nil && next.number <= own[len(own)-1].number
 }
 
 func (b *resident) Write(w *memory.Warp, d memory.Datum, value term.Term, a *race.Access) {

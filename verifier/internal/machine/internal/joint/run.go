@@ -22,11 +22,11 @@ type Run struct {
 	// HasFailed is set if a fault ended it.
 	HasFailed bool
 
-	residents []*resident
-	paused    []*resident // see simt.Order
-	spans     int
-	seen      map[fault.Key]bool
-	journals  map[int64]*journal // by block
+	residents      []*resident
+	paused         []*resident // see simt.Order
+	spans, flushed int
+	seen           map[fault.Key]bool
+	journals       map[int64]*journal // by block
 }
 
 // Execute runs a grid. Its faults go to the launch, as do the values that it leaves.

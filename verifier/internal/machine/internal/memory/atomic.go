@@ -29,7 +29,7 @@ func (w *Warp) Atomic(op *ir.Atomic) {
 		})
 		// What an atomic finds depends on the schedule.
 		if !w.launch.IsSerial() && !w.launch.heeded[w.Site()] {
-			found = cmp.Or(ticket, w.Unheeded())
+			found = cmp.Or(ticket, w.Binary(term.Xor, op.Operation.Type.Bits(), found, w.Unheeded())) // still unwritten if it was
 		}
 		w.SetLane(op.Found, lane, found)
 	}
@@ -77,6 +77,9 @@ func (w *Warp) updateBy(by *race.Transfer, p *place, lane int, pick term.Term, e
 		Kind: race.Atomic, By: by, Thread: w.Thread(lane), Site: w.Site(),
 		Guard: w.And(w.Guard(lane), pick), Value: effect.Class(w.Builder), Strong: uint8(size),
 	}
+	if effect.Replaces() && (w.Flags(effect.x)|w.Flags(effect.y))&term.Poisoned != 0 && !w.launch.IsSerial() {
+		w.Doubt("this exchanges a value that may be unwritten, and which one stays depends on the order")
+	}
 	if w.Joint != nil {
 		w.prepareStrong(p)
 	}
@@ -95,6 +98,11 @@ func (w *Warp) updateBy(by *race.Transfer, p *place, lane int, pick term.Term, e
 	w.disorder = false
 	old := w.read(p, p.offset, size, &access)
 	applied := *effect
+	if w.disorder && w.firstExchanged[p.cell()] {
+		w.Doubt("in another order of atomics, this finds a value that nothing has written")
+	} else if effect.Replaces() && w.Flags(old)&term.Poisoned != 0 {
+		w.firstExchanged[p.cell()] = true
+	}
 	if w.disorder && !w.followsAtomics() {
 		applied.kind, applied.x = ir.Exchanges, loader.Arbitrary(w.Site())
 	}

@@ -161,21 +161,22 @@ type Block struct {
 	views     []bufferView   // by region
 	pages     []*blockPage   // unused
 
-	touching     place // what Races is being asked about
-	ranks        int
-	hasTransfers bool
-	visits       []visits  // by rank
-	columns      []columns // by rank
-	bulkCopies   []bulkCopy
-	matrices     map[Layout]*Matrix
-	acquiredMaps map[uint64][]acquisition // by address
-	sweep        sweep
-	halves       [2]alu.Register
-	warpRead     race.WarpRead
-	halved       map[cell]*halvedCell
-	regions      *linear.Reader // made when first needed
-	disorder     bool           // the last atomic does not commute with an unordered one
-	signalled    bool           // a volatile read met a write, which a fence may make into an ordering
+	touching       place // what Races is being asked about
+	ranks          int
+	hasTransfers   bool
+	visits         []visits  // by rank
+	columns        []columns // by rank
+	bulkCopies     []bulkCopy
+	matrices       map[Layout]*Matrix
+	acquiredMaps   map[uint64][]acquisition // by address
+	sweep          sweep
+	halves         [2]alu.Register
+	warpRead       race.WarpRead
+	halved         map[cell]*halvedCell
+	regions        *linear.Reader // made when first needed
+	firstExchanged map[cell]bool  // those whose first value came from an exchange
+	disorder       bool           // the last atomic does not commute with an unordered one
+	signalled      bool           // a volatile read met a write, which a fence may make into an ordering
 }
 
 // Accesses are what a block did to global memory, which is committed later.
@@ -195,7 +196,7 @@ type Accesses struct {
 func (r *Accesses) Bytes() int64 { return int64(len(r.pages)) * pageBytes }
 
 func NewBlock(core *simt.Block) *Block {
-	k := &Block{Builder: core.Terms, core: core, halved: map[cell]*halvedCell{}}
+	k := &Block{Builder: core.Terms, core: core, firstExchanged: map[cell]bool{}, halved: map[cell]*halvedCell{}}
 	k.Races.Conflict, k.Races.Agreement = k.conflict, k.agreement
 	return k
 }
@@ -215,6 +216,7 @@ func (k *Block) Start(block int64) {
 	k.Races.Begin(len(k.Warps)*32, k.launch.Effects&ir.Subsets != 0 || k.ranks > 1)
 	k.bulkCopies, k.acquiredMaps, k.MayBeFenced = k.bulkCopies[:0], nil, false
 	clear(k.visits)
+	clear(k.firstExchanged)
 	clear(k.halved)
 	clear(k.columns)
 	for _, w := range k.Warps {

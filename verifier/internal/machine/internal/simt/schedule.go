@@ -70,6 +70,7 @@ type vigil struct {
 const (
 	loadsBetweenYields = 1 << 10
 	maxVigil           = 1 << 15
+	manyVolatileLoads  = 1 << 17 // as in a wait that reads several places in turn
 )
 
 // Poll is told of a volatile load, and lets other threads run if this one seems to be waiting for them.
@@ -78,7 +79,8 @@ func (w *Warp) Poll(address uint64) {
 		w.vigil = vigil{step: w.Step, address: address}
 	}
 	w.vigil.loads++
-	if w.vigil.loads == loadsBetweenYields && w.Launch.OnSignal != nil {
+	w.volatileLoads++
+	if (w.vigil.loads == loadsBetweenYields || w.volatileLoads == manyVolatileLoads) && w.Launch.OnSignal != nil {
 		w.Launch.OnSignal(0)
 	}
 	if w.vigil.loads == maxVigil {

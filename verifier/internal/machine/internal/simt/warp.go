@@ -30,10 +30,11 @@ type Warp struct {
 	guards  [32]term.Term
 	Arm     *Arm
 
-	Offers      [32]term.Term   // of each lane, to a collective
-	threadIndex [3]alu.Register // by axis
-	vigil       vigil
-	interpreter Interpreter
+	Offers        [32]term.Term   // of each lane, to a collective
+	threadIndex   [3]alu.Register // by axis
+	vigil         vigil
+	volatileLoads int
+	interpreter   Interpreter
 }
 
 // An Interpreter executes the instructions of one warp.
@@ -124,7 +125,7 @@ func (w *Warp) start() {
 		w.Paths = nil
 		return
 	}
-	w.Guarded, w.Arm, w.vigil = 0, nil, vigil{}
+	w.Guarded, w.Arm, w.vigil, w.volatileLoads = 0, nil, vigil{}, 0
 	p := &Path{Frame: w.root, Mask: w.Live}
 	w.Paths = append(w.Paths[:0], p)
 	w.enter(p)

@@ -231,7 +231,7 @@ func (s *summary) guessVariable(c *joint.Cell) (term.Type, *joint.Cell) {
 		}
 	}
 	for _, value := range c.Values {
-		if t := s.TypeOf(value); t.IsFloat() {
+		if t := s.TypeOf(value); t.IsFloat() && t.Width() == 8<<c.Shift {
 			return t, c
 		}
 	}

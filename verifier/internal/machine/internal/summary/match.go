@@ -177,9 +177,9 @@ func (j *judging) proves(ctx context.Context, arena *term.Arena, g witness.Goal)
 
 // areEqual reports whether a value is that of a change, over the real numbers. In any other mode only equal terms are.
 func (s *summary) areEqual(c *joint.Change, value term.Term) bool {
-	pairs := [][2]term.Term{{c.Operand(), value}}
+	pairs, width := [][2]term.Term{{c.Operand(), value}}, uint(c.Size*8)
 	if first, end := c.Units(); c.Kind == race.Write && s.TypeOf(value) != term.F64 {
-		for pairs = nil; first < end; first++ {
+		for pairs, width = nil, 8<<c.Shift; first < end; first++ {
 			pairs = append(pairs, [2]term.Term{c.Piece(s.Builder, c.Operand(), first), c.Piece(s.Builder, value, first)})
 		}
 	}
@@ -192,9 +192,9 @@ func (s *summary) areEqual(c *joint.Change, value term.Term) bool {
 			return true
 		}
 		t := max(s.TypeOf(x), s.TypeOf(y))
-		if t.IsFloat() {
-			x, y = s.AsFloat(t, x), s.AsFloat(t, y)
+		if t.Width() != width {
+			t = term.Type(width)
 		}
-		return t == 0 || !s.judging.proves(s.Context, s.Arena, witness.Goal{Left: x, Right: y, Type: t})
+		return !s.judging.proves(s.Context, s.Arena, witness.Goal{Left: s.asType(t, x), Right: s.asType(t, y), Type: t})
 	})
 }

@@ -193,6 +193,7 @@ func (p *probe) Read(w *memory.Warp, d memory.Datum, a *race.Access) term.Term {
 		}
 		access.Span = p.spanning.Of(w.Index)
 		if p.protects(cell) {
+			w.CheckUnchanged(d)
 			p.noteProtected(cell, access)
 			return p.protectedValue(cell)
 		}
