@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"iter"
 	"math/bits"
 	"slices"
 
@@ -136,4 +137,16 @@ func (s *sharedArray) content(unit int64, site loader.Site) term.Term {
 // of one word do not seem to race.
 func narrowShared(s *sharedArray, shift uint) {
 	panic(retry{func(l *Launch) { l.heap.sharedShift[s.index] = shift }})
+}
+
+// SharedValues yields the units of each shared array of the running block, by a number that is the same in every block.
+// Its caller may change them.
+func (k *Block) SharedValues() iter.Seq2[int, []term.Term] {
+	return func(yield func(int, []term.Term) bool) {
+		for i, s := range k.shared {
+			if s != nil && s.owner == k.blocksRun && !yield(i, s.values) {
+				return
+			}
+		}
+	}
 }

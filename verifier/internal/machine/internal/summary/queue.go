@@ -2,9 +2,6 @@ package summary
 
 import (
 	"cmp"
-	"fmt"
-	"os"
-	"runtime"
 	"slices"
 	"sort"
 
@@ -85,10 +82,6 @@ func (s *summary) considerQueue(e *edge) {
 
 // abandonQueue has the next attempt try each ticket with each taker instead.
 func (s *summary) abandonQueue() {
-	if os.Getenv("DBG") != "" {
-		_, f, l, _ := runtime.Caller(1)
-		fmt.Println("abandon", f, l)
-	} //DBG
 	s.isQueueOff = true
 	clear(s.queued)
 	clear(s.vague)

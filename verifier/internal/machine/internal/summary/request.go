@@ -197,6 +197,9 @@ func (p *probe) describeAtomic(w *memory.Warp, op *ir.Atomic, sl *slot) {
 	default:
 		wanted := &joint.Change{Datum: sl.signal.Datum, Effect: sl.effect, Kind: race.Atomic, Guard: term.True, Site: w.Site(), IsHeeded: true}
 		sl.ticket = p.find(wanted, sl.thread)
+		if sl.ticket.Operand() != sl.effect.Operand() {
+			panic(unproved(w.Site(), "what this does to %v depends on their order", sl.signal.Datum))
+		}
 	}
 }
 

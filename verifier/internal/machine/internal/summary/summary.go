@@ -19,7 +19,6 @@ package summary
 import (
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 
 	"warpproof/internal/lists"
@@ -95,9 +94,6 @@ func Prove(run *joint.Run) (proof Proof, err error) {
 		s := &summary{Run: run, guesses: g, Builder: run.Terms, signals: map[*joint.Cell]*signal{}, symbols: newSymbols()}
 		err = term.Catch(func() { proof = s.prove() })
 		s.judging.close()
-		if os.Getenv("DBG") != "" {
-			fmt.Println("attempt", run.Unoptimized, run.Terms.Mode, s.edges, s.takes, s.sweep, err, len(g.serial), len(g.kept), len(g.pinned), len(g.vague), g.queued, g.crew, g.isQueueOff)
-		} //DBG
 		if !errors.Is(err, errCorrected) {
 			return proof, err
 		}

@@ -111,7 +111,7 @@ func (s *summary) window(n *node, sl *slot) (states []*state) {
 // few states, all of those.
 func (p *probe) guessWindows(n *node, previous *node) {
 	const fewStates = 4
-	if previous != nil && previous.request != nil && previous.asksFor(n.request) && n.idleRounds > 0 {
+	if n.idleRounds > 0 && n.slots[0].ticket == nil {
 		n.windows = previous.windows
 		return
 	}
