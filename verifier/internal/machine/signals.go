@@ -73,8 +73,9 @@ func (l *launch) runJointly(residency func() (surely, atMost int64)) {
 	if err != nil || run.HasFailed || l.hasSureFault() || l.HasRacingReads() {
 		return
 	}
-	var proof summary.Proof
-	if proof, l.err = summary.Prove(run); proof.Residents > 0 && !l.config.IsCooperative {
+	proof, err := summary.Prove(run)
+	l.err = err
+	if proof.Residents > 0 && !l.config.IsCooperative {
 		d.Warn(fmt.Sprintf("the blocks of %s wait for each other, which is safe only on a GPU that holds %d of them at once, as %s does",
 			l.Kernel, proof.Residents, d.gpuName()))
 	}

@@ -13,8 +13,8 @@ func ordersOf(p *pass.Pass, replayed *runner.Run) []report.Order {
 	return lists.Map(replayed.Starts, func(s machine.Start) report.Order {
 		return report.Order{
 			Program: p.Name(), Kernel: s.Kernel, Launch: s.Launch, Blocks: s.Blocks[:min(len(s.Blocks), report.MaxOrdered)],
-			Count: int64(len(s.Blocks)), Interleaved: replayed.Config.Schedule == machine.InStep || replayed.Config.Order.Pauses,
-			ReversedThreads: replayed.Config.Schedule == machine.Backwards,
+			Count: int64(len(s.Blocks)), Interleaved: replayed.Schedule == machine.InStep || replayed.Order.Pauses,
+			ReversedThreads: replayed.Schedule == machine.Backwards,
 		}
 	})
 }

@@ -148,7 +148,8 @@ func (h *History) leave(l *memory.Launch) {
 		}
 		if count := len(c.Changes); count > 0 {
 			last := c.Changes[count-1]
-			l.Leave(c.Array, c.Unit, c.Values[count], memory.Writer{Block: last.By.Block, Thread: last.By.Index, Site: last.Site, Kind: last.Kind})
+			by := memory.Writer{Block: last.By.Block, Thread: last.By.Index, Site: last.Site, Kind: last.Kind}
+			l.Leave(c.Array, c.Unit, c.Values[count], by)
 		}
 	}
 }

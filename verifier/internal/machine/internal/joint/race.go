@@ -90,7 +90,8 @@ func (b *resident) noteUnordered(w *memory.Warp, c *Cell, read *Access) {
 	if w.Mode != term.Concrete || HowOf(w).Order != ir.Volatile || store.Kind != race.Write {
 		return
 	}
-	write := &Access{Manner: Manner{Kind: race.Write}, Span: store.span, Site: store.Site, Thread: int16(store.By.Index), Time: store.Time - 1}
+	write := &Access{Span: store.span, Site: store.Site, Thread: int16(store.By.Index), Time: store.Time - 1}
+	write.Kind = race.Write
 	key := fault.Key{Sites: [2]loader.Site{write.Site, read.Site}, Standing: fault.IfResultsVary}
 	isInWarp := store.By.Block == b.block && store.By.Index/32 == w.Index
 	if !isInWarp && store.sending.HasReached(&read.Standpoint, read.Lane()) {

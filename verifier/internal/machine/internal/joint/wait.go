@@ -121,8 +121,9 @@ func (b *resident) refuseEndlessWait() {
 func (v *wait) Explain() barrier.Blockage {
 	r := v.run
 	b := barrier.Blockage{
-		Action: "waits for " + v.datum.String() + " to change", Weight: 1, Problem: "but every thread that could change it waits too, or has ended",
-		Advice: "Release a lock on every path, and check the value that a wait expects against those that are stored.",
+		Action: "waits for " + v.datum.String() + " to change", Weight: 1,
+		Problem: "but every thread that could change it waits too, or has ended",
+		Advice:  "Release a lock on every path, and check the value that a wait expects against those that are stored.",
 	}
 	if int64(len(r.Started)) < r.Blocks() && !v.datum.IsShared() && !r.hasOwner(v.cells[0]) {
 		b.Problem = fmt.Sprintf("but %s holds only %d of the %d blocks, and all of those wait, so no other can start",

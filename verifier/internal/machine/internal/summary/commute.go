@@ -156,7 +156,8 @@ func (c *commuter) input(t term.Type, side, number int, flags term.Flags) term.T
 	value := element(t)
 	for i, special := range [...]float64{math.Inf(1), math.Inf(-1), math.NaN()} {
 		if t.IsFloat() && (flags&term.MayBeNaN != 0 || flags&term.Irregular != 0 && !math.IsNaN(special)) {
-			value = c.terms.Select(t, c.terms.Compare(term.Equal, term.B8, element(term.B8), term.Term(i)), c.terms.Number(t, special), value)
+			isChosen := c.terms.Compare(term.Equal, term.B8, element(term.B8), term.Term(i))
+			value = c.terms.Select(t, isChosen, c.terms.Number(t, special), value)
 		}
 	}
 	return value

@@ -111,7 +111,8 @@ func (s *summary) tokenUsers() map[any]causality.Set {
 // follow takes one actor through its graph, and reports whether a message has shrunk. Jobs come after all other actors.
 func (s *summary) follow(a *actor, users map[any]causality.Set, queued *causality.Set) (hasShrunk bool) {
 	for _, k := range a.knots {
-		isChanged := k.flow == nil || a.ticket != nil || slices.ContainsFunc(k.entrances, func(e *edge) bool { return e.changedIn == s.sweep })
+		isNew := func(e *edge) bool { return e.changedIn == s.sweep }
+		isChanged := k.flow == nil || a.ticket != nil || slices.ContainsFunc(k.entrances, isNew)
 		if isChanged {
 			k.enter(s.flowInto(k, a, *queued))
 		}

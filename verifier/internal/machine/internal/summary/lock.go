@@ -172,7 +172,8 @@ func (s *summary) checkLocks() {
 func (s *summary) checkWithin(c *section) {
 	rivals := map[*joint.Cell]*joint.Rivals{}
 	for _, a := range c.crossed {
-		memo.Get(rivals, a.cell, func() *joint.Rivals { return new(joint.Rivals) }).Meet(&a.Access, joint.Commute, func(earlier *joint.Access) {
+		known := memo.Get(rivals, a.cell, func() *joint.Rivals { return new(joint.Rivals) })
+		known.Meet(&a.Access, joint.Commute, func(earlier *joint.Access) {
 			if !a.Follows(earlier) {
 				panic(unproved(a.Site, "nothing was found that orders the threads that use %v under this lock", a.cell.Datum()))
 			}
@@ -203,6 +204,7 @@ func (e *edge) isEnclosed(way int) bool {
 	m, mark := e.section.give.message, e.section.marks[way]
 	released := [...]causality.Set{m.Near, m.Wide, m.Flushed}[way]
 	return released.Has(mark, 0) && !slices.ContainsFunc(e.accesses, func(a access) bool {
-		return a.Role == protected{e.section.lock} && (!a.Span.Follows(a.Lane(), mark, 0) || !released.Has(a.ID, a.Lane()) || a.Copier != joint.NoCopier)
+		return a.Role == protected{e.section.lock} &&
+			(!a.Span.Follows(a.Lane(), mark, 0) || !released.Has(a.ID, a.Lane()) || a.Copier != joint.NoCopier)
 	})
 }

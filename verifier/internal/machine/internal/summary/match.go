@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"sort"
 
 	"warpproof/verifier/internal/judge"
 	"warpproof/verifier/internal/machine/internal/joint"
@@ -79,7 +80,7 @@ func (p *probe) isOwnThread(c *joint.Change, thread int) bool {
 
 // nextOwn returns the first of some changes of its actor that a thread has yet to make, and that matches, or nil.
 func (p *probe) nextOwn(changes []*joint.Change, thread int, matches func(*joint.Change) bool) *joint.Change {
-	first, _ := slices.BinarySearchFunc(changes, p.cuts.ownOf(thread)+1, func(c *joint.Change, time int32) int { return int(c.Time - time) })
+	first := sort.Search(len(changes), func(i int) bool { return changes[i].Time > p.cuts.ownOf(thread) })
 	for _, c := range changes[first:] {
 		if p.isOwnThread(c, thread) && !p.cuts.made[c] && matches(c) {
 			return c
@@ -99,16 +100,17 @@ func (p *probe) nextOwnWrite(thread int) int32 {
 	return timeOf(p.nextOwn(p.actor.changes, thread, func(*joint.Change) bool { return true }))
 }
 
+// areAlike reports whether two terms are equal, or neither says anything.
+func areAlike(x, y term.Term) bool { return x == y || x.IsUntracked() && y.IsUntracked() }
+
 // find returns the change of the history that a write of the probe is.
 func (p *probe) find(wanted *joint.Change, thread int) *joint.Change {
 	isLike := func(c *joint.Change) bool {
-		return c.Datum == wanted.Datum && c.Kind == wanted.Kind && (c.Guard == wanted.Guard || c.Guard.IsUntracked() && wanted.Guard.IsUntracked()) &&
-			c.IsHeeded == wanted.IsHeeded && (c.Replaces() && wanted.Replaces() || c.Class(p.Builder) == wanted.Class(p.Builder))
+		return c.Datum == wanted.Datum && c.Kind == wanted.Kind && areAlike(c.Guard, wanted.Guard) && c.IsHeeded == wanted.IsHeeded &&
+			(c.Replaces() && wanted.Replaces() || c.Class(p.Builder) == wanted.Class(p.Builder))
 	}
 	x := wanted.Operand()
-	isSame := func(c *joint.Change) bool {
-		return isLike(c) && (c.Operand() == x || c.Operand().IsUntracked() && x.IsUntracked())
-	}
+	isSame := func(c *joint.Change) bool { return isLike(c) && areAlike(c.Operand(), x) }
 	if c := p.seek(wanted, thread, isSame); c != nil {
 		return c
 	}

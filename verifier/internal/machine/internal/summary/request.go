@@ -101,9 +101,9 @@ func (p *probe) asks(w *memory.Warp, at *ir.Access) bool {
 }
 
 // waiting returns the path of the lowest thread that is Blocked for a reason, or nil.
-func (p *probe) waiting(why reason) (w *memory.Warp, lowest *simt.Path) {
+func (p *probe) waiting(why reason) (*memory.Warp, *simt.Path) {
 	for _, w := range p.core.Memory().Warps {
-		if lowest = lowestOf(w, why); lowest != nil {
+		if lowest := lowestOf(w, why); lowest != nil {
 			return w, lowest
 		}
 	}
@@ -142,7 +142,9 @@ func (p *probe) settle() bool {
 
 // isHeldBack reports whether some of the lanes that a warp is being served for, one at a time, still ask.
 func (p *probe) isHeldBack(w *memory.Warp) bool {
-	return slices.ContainsFunc(w.Paths, func(path *simt.Path) bool { return path.Awaits == toBeServed && path.Mask&p.serving[w.Index] != 0 })
+	return slices.ContainsFunc(w.Paths, func(path *simt.Path) bool {
+		return path.Awaits == toBeServed && path.Mask&p.serving[w.Index] != 0
+	})
 }
 
 // nextRequest returns that of the lowest thread, or nil.
@@ -195,7 +197,9 @@ func (p *probe) describeAtomic(w *memory.Warp, op *ir.Atomic, sl *slot) {
 	case sl.effect.Replaces():
 		sl.mayReplace = true
 	default:
-		wanted := &joint.Change{Datum: sl.signal.Datum, Effect: sl.effect, Kind: race.Atomic, Guard: term.True, Site: w.Site(), IsHeeded: true}
+		wanted := &joint.Change{
+			Datum: sl.signal.Datum, Effect: sl.effect, Kind: race.Atomic, Guard: term.True, Site: w.Site(), IsHeeded: true,
+		}
 		sl.ticket = p.find(wanted, sl.thread)
 		if sl.ticket.Operand() != sl.effect.Operand() {
 			panic(unproved(w.Site(), "what this does to %v depends on their order", sl.signal.Datum))

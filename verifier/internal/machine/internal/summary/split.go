@@ -11,6 +11,8 @@ import (
 // each goes the way of one edge, or of none so far.
 type box = [][]*state
 
+func areEqualBoxes(a, b box) bool { return slices.EqualFunc(a, b, slices.Equal) }
+
 // A key is what an edge does not leave to its constraints.
 type key struct {
 	value  term.Term     // unless it is a symbol's
@@ -57,7 +59,7 @@ func (s *summary) split(n *node) (hasChanged bool) {
 		(&splitter{summary: s, node: n, earlier: map[term.Term]bitsOf{}}).divide(n.windows)
 	}
 	for i, e := range n.edges {
-		hasChanged = hasChanged || !slices.EqualFunc(former[i], e.shares, func(a, b box) bool { return slices.EqualFunc(a, b, slices.Equal) })
+		hasChanged = hasChanged || !slices.EqualFunc(former[i], e.shares, areEqualBoxes)
 	}
 	return hasChanged
 }

@@ -135,7 +135,9 @@ func (p *probe) tidySymbols(at vagueWord, thread int, value term.Term, mustResol
 	})
 	switch {
 	case isDead && p.Flags(value)&term.Poisoned == 0:
-		return p.symbolFor(symbolName{site: site, thread: thread, element: at.index, generation: at.array, t: p.TypeOf(value).Bits(), isDead: true})
+		return p.symbolFor(symbolName{
+			site: site, thread: thread, element: at.index, generation: at.array, t: p.TypeOf(value).Bits(), isDead: true,
+		})
 	case mustResolve:
 		return p.resolve(value)
 	}
@@ -184,7 +186,8 @@ func (s *summary) blurDifferences(a, b snapshot, site loader.Site, isFinal bool)
 			if (s.Flags(x)|s.Flags(y))&term.Poisoned != 0 {
 				vague = fault.UnsetRegister
 			}
-			if known := s.vague[at.vagueWord]; ok && x != y && (isFinal || !s.isObserved(x) && !s.isObserved(y)) && known != vague && !known.IsPoison() {
+			differs := ok && x != y && (isFinal || !s.isObserved(x) && !s.isObserved(y))
+			if known := s.vague[at.vagueWord]; differs && known != vague && !known.IsPoison() {
 				s.vague[at.vagueWord], hasBlurred = vague, true
 			}
 		}

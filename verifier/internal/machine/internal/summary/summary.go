@@ -168,7 +168,8 @@ func (s *summary) unsettle(sites ...loader.Site) {
 	for _, a := range s.actors {
 		for _, k := range a.knots {
 			if n := k.nodes[0]; k.isVolatileChoice() {
-				panic(unproved(n.site, "their results may depend on whether this finds the old or the new value of %v", n.slots[0].signal.Datum))
+				const what = "their results may depend on whether this finds the old or the new value of %v"
+				panic(unproved(n.site, what, n.slots[0].signal.Datum))
 			}
 		}
 	}

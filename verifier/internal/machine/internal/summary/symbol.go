@@ -1,8 +1,7 @@
 package summary
 
 import (
-	"slices"
-
+	"warpproof/internal/lists"
 	"warpproof/verifier/internal/machine/internal/alu"
 	"warpproof/verifier/internal/machine/internal/joint"
 	"warpproof/verifier/internal/machine/internal/loader"
@@ -42,7 +41,7 @@ type symbolName struct {
 }
 
 // An anatomy lists the symbols in a term that is made of only those and integer arithmetic. It is nil for any other.
-type anatomy []term.Term
+type anatomy = []term.Term
 
 // A constraint says that a term of symbols had a value.
 type constraint struct {
@@ -82,7 +81,7 @@ func (s *summary) anatomyOf(t term.Term) anatomy {
 			if inner == nil && s.Op(arg) != term.Const {
 				return nil
 			}
-			symbols = append(symbols, slices.DeleteFunc(slices.Clone(inner), func(x term.Term) bool { return slices.Contains(symbols, x) })...)
+			lists.AddOnce(&symbols, inner...)
 		}
 		return symbols
 	})

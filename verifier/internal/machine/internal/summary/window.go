@@ -25,7 +25,7 @@ func (s *summary) openWindows() (hasChanged bool) {
 						windows[i] = merged(n.windows[i], windows[i])
 					}
 				}
-				if !slices.EqualFunc(windows, n.windows, slices.Equal) {
+				if !areEqualBoxes(windows, n.windows) {
 					n.windows, n.isSplit, a.mayWant, hasChanged = windows, false, true, true
 					n.revisions++
 				}
@@ -48,12 +48,16 @@ func merged(known, more []*state) []*state {
 
 func (s *summary) precedes(c *joint.Change, n *node, thread int) bool {
 	copies := s.copies[c]
-	return copies != nil && !slices.ContainsFunc(copies, func(c *copyOfChange) bool { return !n.span.Follows(thread%32, c.span.ID, c.thread%32) })
+	return copies != nil && !slices.ContainsFunc(copies, func(c *copyOfChange) bool {
+		return !n.span.Follows(thread%32, c.span.ID, c.thread%32)
+	})
 }
 
 func (s *summary) follows(c *joint.Change, n *node, thread int) bool {
 	copies := s.copies[c]
-	return copies != nil && !slices.ContainsFunc(copies, func(c *copyOfChange) bool { return !c.span.Follows(c.thread%32, n.span.ID, thread%32) })
+	return copies != nil && !slices.ContainsFunc(copies, func(c *copyOfChange) bool {
+		return !c.span.Follows(c.thread%32, n.span.ID, thread%32)
+	})
 }
 
 // bounds returns how many changes of each group must come before a read, and how many can.
