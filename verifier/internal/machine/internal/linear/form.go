@@ -68,6 +68,10 @@ func (f Form) Atoms(yield func(*Atom, int64) bool) {
 	}
 }
 
+func (f Form) Has(atom *Atom) bool {
+	return slices.ContainsFunc(f.addends, func(a addend) bool { return a.Atom == atom })
+}
+
 // IsMultipleOf reports whether its constant and all its coefficients are.
 func (f Form) IsMultipleOf(n int64) bool {
 	return f.constant%n == 0 && !slices.ContainsFunc(f.addends, func(a addend) bool { return a.times%n != 0 })

@@ -67,7 +67,19 @@ func (p *proof) reduce(c *Counter) {
 }
 
 func (p *proof) fits(e extent, l *layout, d *Draw) bool {
-	return p.Shows(e.start.Minus(l.origin), e.facts) && p.Shows(roomAfter(e, l, d), e.facts)
+	lead := e.start.Minus(l.origin)
+	return !lacksTicket(lead, l.origin) && p.Shows(lead, e.facts) && p.Shows(roomAfter(e, l, d), e.facts)
+}
+
+// lacksTicket reports whether what is measured from an origin does not share one of its tickets. The region will count
+// as a store at that ticket, so each of its stores must be one: any other may happen where the ticket was never taken.
+func lacksTicket(lead, origin linear.Form) bool {
+	for atom := range origin.Atoms {
+		if atom.Owner != nil && lead.Has(atom) {
+			return true
+		}
+	}
+	return false
 }
 
 // roomAfter returns how far an extent ends before its ticket's interval does.
