@@ -27,13 +27,15 @@ func (w *Warp) Atomic(op *ir.Atomic) {
 				found = w.Select(effect.Type.Bits(), pick, w.update(p, lane, pick, &effect), found)
 			}
 		})
-		// What an atomic finds depends on the schedule.
-		if !w.launch.IsSerial() && !w.launch.heeded[w.Site()] {
+		if !w.givesWhatItFinds() {
 			found = cmp.Or(ticket, w.Unheeded())
 		}
 		w.SetLane(op.Found, lane, found)
 	}
 }
+
+// givesWhatItFinds reports whether the running atomic returns a value of this run, although that may depend on the schedule.
+func (w *Warp) givesWhatItFinds() bool { return w.launch.IsSerial() || w.launch.heeded[w.Site()] }
 
 // CheckAtomic checks the address of a packed atomic, whose halves are then updated apart.
 func (w *Warp) CheckAtomic(op *ir.CheckAtomic) {

@@ -129,10 +129,16 @@ type heldAtomic struct {
 	guard  term.Term
 }
 
-// hold puts off an atomic until both arms have run, if nothing in its arm can tell.
+// isSameAs reports whether two atomics differ only in their guards.
+func (h *heldAtomic) isSameAs(other *heldAtomic) bool {
+	a, b := h.in.Op.(*ir.Atomic), other.in.Op.(*ir.Atomic)
+	return h.place == other.place && h.effect == other.effect && a.Scope == b.Scope && a.Order == b.Order
+}
+
+// hold puts off an atomic until both arms have run, if nothing in its arm can tell, and what it finds does not matter.
 func (w *Warp) hold(p *place, lane int, pick term.Term, e *Effect) bool {
 	a := w.Arm
-	if e.kind != ordersFloats || a == nil || pick != term.True || a.Frame != w.Path.Frame || w.launch.IsSerial() {
+	if e.kind != ordersFloats || a == nil || pick != term.True || a.Frame != w.Path.Frame || w.givesWhatItFinds() {
 		return false
 	}
 	code, join := a.Frame.Function.Code, a.Branch.Join
@@ -160,7 +166,7 @@ func (w *Warp) Rejoin(firstArm, secondArm *simt.Arm) {
 		others[second[i].lane] = &second[i]
 	}
 	for _, h := range first {
-		if other := others[h.lane]; other != nil && other.place == h.place && other.effect == h.effect {
+		if other := others[h.lane]; other != nil && h.isSameAs(other) {
 			other.guard = term.True
 			continue
 		}
