@@ -44,6 +44,7 @@ func NewServer(device *machine.Device, source string) *Server {
 	s.memory = memory{kinds: map[*machine.Buffer]allocation{}, pooled: map[*machine.Buffer]bool{}}
 	s.launcher = launcher{
 		pending: map[*machine.Buffer]machine.Launch{}, optIn: map[*ptx.Function]int64{}, clusterOptIn: map[*ptx.Function]bool{},
+		carveouts: carveouts{map[*ptx.Function]int64{}, map[*ptx.Function]cachePreference{}},
 	}
 	s.streams, s.handles = newStreams(), handles{holders: map[*machine.Buffer]int{}}
 	s.engine = tensorop.Engine{Device: device, OnAllocate: s.allocated, OnAccess: s.accessed}

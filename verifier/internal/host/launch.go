@@ -47,6 +47,7 @@ type launcher struct {
 	optIn        map[*ptx.Function]int64
 	clusterOptIn map[*ptx.Function]bool
 	lastError    int64
+	carveouts
 }
 
 var _ = effects.add(table{
@@ -105,7 +106,7 @@ func (r request) occupancy() {
 		r.Unsupported("the occupancy of a block of %d threads and %d bytes is not modelled", threads, bytes)
 	}
 	r.device.AskedAboutGPU = true
-	_, blocks := r.device.Occupancy(r.kernel(), threads, min(bytes, math.MaxInt32))
+	_, blocks := r.device.Occupancy(r.kernel(), threads, min(bytes, math.MaxInt32), r.cachePercent(r.kernel()))
 	r.Return(min(blocks, r.device.GPU.Properties(r.device.Image.Module.Target).Occupancy))
 }
 
@@ -214,7 +215,7 @@ func (r request) launch(l machine.Launch, stream int64) {
 		l.Trace = work.use
 	}
 	limit, isSet := r.optIn[l.Kernel]
-	l.SharedOptIn, l.ClusterOptIn = limit, r.clusterOptIn[l.Kernel]
+	l.SharedOptIn, l.ClusterOptIn, l.CachePercent = limit, r.clusterOptIn[l.Kernel], r.cachePercent(l.Kernel)
 	if isSet && l.SharedBytes > limit {
 		r.Fault(finding.BadLaunch, fmt.Sprintf("launches %s with %d bytes of dynamic shared memory", l.Kernel.SourceName, l.SharedBytes),
 			fmt.Sprintf("but cudaFuncSetAttribute limited it to %d", limit), "Set the attribute to the bytes that the launch asks for.")

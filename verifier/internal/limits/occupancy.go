@@ -33,6 +33,18 @@ func (m Multiprocessor) sharedTaken(byBlock int64) int64 {
 	return roundUp(byBlock+1<<10, 128)
 }
 
+// WithCache returns m once a percentage of its shared memory is cache. What stays is one of a few sizes, and holds a block.
+func (m Multiprocessor) WithCache(percent, byBlock int64) Multiprocessor {
+	wanted := max(m.SharedBytes*(100-percent)/100, m.sharedTaken(byBlock))
+	for _, kibibytes := range [...]int64{8, 16, 32, 64, 100, 132, 164, 196} {
+		if size := kibibytes << 10; size >= wanted && (kibibytes >= 32 || !m.IsBeforeAmpere) {
+			m.SharedBytes = min(m.SharedBytes, size)
+			break
+		}
+	}
+	return m
+}
+
 // ResidentBlocks returns how many blocks it holds at once, and what keeps it from holding all the
 // warps that it can. threadRegisters is 0 if they are not known.
 func (m Multiprocessor) ResidentBlocks(threads, sharedBytes, threadRegisters int64) (blocks int64, limit string) {

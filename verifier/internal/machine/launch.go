@@ -39,6 +39,8 @@ type Launch struct {
 	SharedOptIn int64
 	// ClusterOptIn is set if host code asked to be allowed more blocks in a cluster than is portable.
 	ClusterOptIn bool
+	// CachePercent is how much of a multiprocessor's shared memory host code would rather have as cache.
+	CachePercent int64
 	// IsCooperative is set if the driver promises that all blocks run at once: see cooperative.go.
 	IsCooperative bool
 	workspace     uint64

@@ -19,7 +19,7 @@ func (d *Device) residency(l Launch) (surely, atMost int64) {
 		unknown, _ := d.multiprocessor().ResidentBlocks(l.Threads(), l.SharedBytes, 0)
 		return places, max(places, multiprocessors*unknown/ranks)
 	}
-	least, most := d.Occupancy(l.Kernel, l.Threads(), l.SharedBytes)
+	least, most := d.Occupancy(l.Kernel, l.Threads(), l.SharedBytes, l.CachePercent)
 	surely = places * max(least, 1) // a block that fits nowhere is refused for that
 	return surely, max(surely, multiprocessors*most/ranks)
 }
@@ -36,9 +36,9 @@ func (d *Device) multiprocessor() limits.Multiprocessor {
 }
 
 // Occupancy bounds how many blocks of a kernel one multiprocessor holds. Both builds of a program get the same answer.
-func (d *Device) Occupancy(kernel *ptx.Function, threads, dynamicShared int64) (surely, atMost int64) {
+func (d *Device) Occupancy(kernel *ptx.Function, threads, dynamicShared, cachePercent int64) (surely, atMost int64) {
 	holds := func(shared, registers int64) int64 {
-		blocks, _ := d.multiprocessor().ResidentBlocks(threads, shared, registers)
+		blocks, _ := d.multiprocessor().WithCache(cachePercent, shared).ResidentBlocks(threads, shared, registers)
 		return blocks
 	}
 	kernel, err := kernel.Optimized(d.Context)

@@ -20,6 +20,9 @@ cudaError_t __wp_launch(const void* kernel, dim3 grid, dim3 block, size_t bytes,
 cudaError_t __wp_last_error(int clear);
 cudaError_t __wp_opt_in(const void* kernel, int bytes);
 void __wp_allow_large_clusters(const void* kernel, int allowed);
+cudaError_t __wp_set_carveout(const void* kernel, int percent);
+void __wp_set_kernel_cache(const void* kernel, int preference);
+void __wp_set_device_cache(int preference);
 void __wp_unsupported(const char* why);
 int __wp_shared_limit();
 int __wp_gpu_property(int which);
@@ -133,8 +136,6 @@ __WP_CALL(cudaEventElapsedTime(float* to, cudaEvent_t, cudaEvent_t), __wp_undete
 #define __WP_HINT(name) template <class... _A> __WP_CALL(name(const _A&...), 0)
 __WP_HINT(cudaMemPrefetchAsync)
 __WP_HINT(cudaMemAdvise)
-__WP_HINT(cudaFuncSetCacheConfig)
-__WP_HINT(cudaDeviceSetCacheConfig)
 __WP_HINT(cudaDeviceSetSharedMemConfig)
 __WP_HINT(cudaDeviceSetLimit)
 __WP_HINT(cudaProfilerStart)
@@ -253,9 +254,16 @@ inline cudaError_t cudaLaunchKernelEx(const _Config* config, void (*kernel)(_P..
 template <class _F> inline cudaError_t cudaFuncSetAttribute(_F* kernel, cudaFuncAttribute attribute, int value) {
   if (attribute == cudaFuncAttributeMaxDynamicSharedMemorySize) return __wp_opt_in((const void*)kernel, value);
   if (attribute == cudaFuncAttributeNonPortableClusterSizeAllowed) return __wp_allow_large_clusters((const void*)kernel, value), cudaSuccess;
-  const bool is_hint =
-      attribute == cudaFuncAttributePreferredSharedMemoryCarveout || attribute == cudaFuncAttributeClusterSchedulingPolicyPreference;
-  return is_hint ? cudaSuccess : __wp_cudaFuncSetAttribute();
+  if (attribute == cudaFuncAttributePreferredSharedMemoryCarveout) return __wp_set_carveout((const void*)kernel, value);
+  return attribute == cudaFuncAttributeClusterSchedulingPolicyPreference ? cudaSuccess : __wp_cudaFuncSetAttribute();
+}
+
+template <class _F> inline cudaError_t cudaFuncSetCacheConfig(_F* kernel, cudaFuncCache preference) {
+  return __wp_set_kernel_cache((const void*)kernel, preference), cudaSuccess;
+}
+
+template <class _Preference> inline cudaError_t cudaDeviceSetCacheConfig(_Preference preference) {
+  return __wp_set_device_cache(preference), cudaSuccess;
 }
 
 template <class _F>
