@@ -97,7 +97,9 @@ func (e *examination) examineBuild(ctx context.Context, wantValues bool) error {
 		if mode == term.Blind {
 			e.noteBlind(e.Run)
 		}
-		if slices.ContainsFunc(e.Run.Faults, func(f machine.Fault) bool { return f.When == term.True }) {
+		// A solver is slow to rule out suspicions about counts, and a wrong count usually shows on any input.
+		isLikely := func(f machine.Fault) bool { return f.When == term.True || e.Run.DependsOnOrder }
+		if slices.ContainsFunc(e.Run.Faults, isLikely) {
 			if found, err := e.tryInputs(ctx, witness.Ordinary(0)); found || err != nil {
 				return err
 			}
