@@ -42,10 +42,10 @@ func (b *Builder) LoadFrom(s *Source, index Term) Term {
 func (b *Builder) absorb(x, y, z Term) (Term, bool) {
 	var result Term
 	for _, t := range [...]Term{x, y, z} {
-		if t.IsPoison() {
+		if t.IsPoison() && t != Blank {
 			return t, true
 		}
-		if t.IsUntracked() {
+		if t.IsUntracked() || t == Blank {
 			result = max(result, t)
 		}
 	}
@@ -57,24 +57,38 @@ func (b *Builder) absorb(x, y, z Term) (Term, bool) {
 
 func (b *Builder) untracked(result, x, y, z Term) Term {
 	for _, t := range [...]Term{x, y, z} {
-		if b.Flags(t)&Poisoned != 0 {
-			return b.FindPoison(t)
+		if b.Flags(t)&Poisoned == 0 {
+			continue
+		}
+		result = b.FindPoison(t)
+		if result != Blank {
+			break
 		}
 	}
 	return result
 }
 
-// FindPoison returns one of the unwritten values in t, which must be Poisoned.
+// FindPoison returns one of the unwritten values in t, which must be Poisoned. That is Blank only if all are.
 func (a *Arena) FindPoison(t Term) Term {
-	for !t.IsPoison() {
-		v := a.View(t)
-		for _, arg := range v.Args {
+	if t.IsPoison() {
+		return t
+	}
+	seen := map[Term]bool{}
+	for pending := []Term{t}; len(pending) > 0; {
+		t, pending = pending[len(pending)-1], pending[:len(pending)-1]
+		if t == Blank || seen[t] {
+			continue
+		} else if t.IsPoison() {
+			return t
+		}
+		seen[t] = true
+		for _, arg := range a.View(t).Args {
 			if a.Flags(arg)&Poisoned != 0 {
-				t = arg
+				pending = append(pending, arg)
 			}
 		}
 	}
-	return t
+	return Blank
 }
 
 // constants returns the bits of the three arguments, if all are constants.

@@ -50,6 +50,9 @@ const LastPoison = Opaque - 1
 // Where two meet, the higher site is kept.
 func Poison(site uint32) Term { return poisonNode<<nodeShift | Term(site&offsetMask) }
 
+// Blank is the poison that nothing has picked up. A result may be left so, and so it must never stand for another.
+const Blank Term = poisonNode << nodeShift
+
 // Arbitrary returns a value that the inputs do not determine, such as the result of an
 // atomic. The site says where it arose.
 func Arbitrary(site uint32) Term { return arbitraryNode<<nodeShift | Term(site&offsetMask) }

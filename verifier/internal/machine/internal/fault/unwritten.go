@@ -12,7 +12,7 @@ import (
 // Site that read it and where it was read from.
 
 // Blank is the content of memory that nothing wrote and nothing has read.
-var Blank = term.Poison(0)
+const Blank = term.Blank
 
 const originBits = 11
 
