@@ -70,6 +70,8 @@ type Detector struct {
 	Conflict func(earlier, later Access)
 	// Agreement, if set, is told of unordered writes of one value.
 	Agreement func(value term.Term)
+	// Doubts, if set, reports whether writes of one tracked term are for Conflict all the same.
+	Doubts func(value term.Term) bool
 
 	// OnSync, if set, is told of each Sync.
 	OnSync func(warp int, lanes uint32)
@@ -170,7 +172,7 @@ func (d *Detector) check(link *uint32, kind Kind, a *Access, value term.Term) te
 	keptOverwritten := false
 	for *link != 0 {
 		e := &d.entries[*link]
-		same := kind == a.Kind && e.value == value && !value.IsUntracked()
+		same := kind == a.Kind && e.value == value && !value.IsUntracked() && (kind != Write || d.Doubts == nil || !d.Doubts(value))
 		if same && kind == Atomic && !e.mixed {
 			break // a commutes with the rest of the list too
 		}

@@ -10,16 +10,29 @@ import (
 )
 
 // Differ returns the condition under which two units hold different values.
-func (k *Block) Differ(shift uint, x, y term.Term) term.Term {
-	if x == y && !x.IsUntracked() {
+func (k *Block) Differ(shift uint, x, y term.Term) term.Term { return k.differ(shift, x, y, false) }
+
+// differ takes copies of one value as equal where both are unwritten.
+func (k *Block) differ(shift uint, x, y term.Term, areCopies bool) term.Term {
+	isDoubted := !areCopies && k.mayHideValue(x)
+	if x == y && !x.IsUntracked() && !isDoubted {
 		k.takeAsEqual(x)
 		return term.False
 	}
 	if (k.Flags(x)|k.Flags(y))&term.Poisoned == 0 {
 		return k.Not(k.Compare(term.Equal, term.Type(8<<shift), x, y))
 	}
-	oneIsUnwritten := k.Binary(term.Xor, term.Pred, k.Unwritten(x), k.Unwritten(y))
-	return k.Or(oneIsUnwritten, k.Differ(shift, k.Written(x), k.Written(y)))
+	combine := term.Xor
+	if isDoubted {
+		combine = term.Or
+	}
+	return k.Or(k.Binary(combine, term.Pred, k.Unwritten(x), k.Unwritten(y)), k.Differ(shift, k.Written(x), k.Written(y)))
+}
+
+// mayHideValue reports whether x has a poison that may stand for a written value. A choice between a poison and an
+// untracked value, or on one, is all poison, so only a replay can tell that two stores both have nothing to store.
+func (k *Block) mayHideValue(x term.Term) bool {
+	return k.Flags(x)&term.Poisoned != 0 && k.Mode != term.Concrete
 }
 
 // conflict is told of two unordered accesses to k.touching within the block.
@@ -74,7 +87,7 @@ func (k *Block) conflict(earlier, later race.Access) {
 	if bothWrite {
 		k.core.Use(earlier.Value)
 		k.core.Use(later.Value)
-		when = k.And(when, k.Differ(k.touching.shift(), earlier.Value, later.Value))
+		when = k.And(when, k.differ(k.touching.shift(), earlier.Value, later.Value, copies))
 	}
 	standing := fault.Definite
 	switch {
@@ -131,6 +144,9 @@ func (k *Block) describeRace(f *fault.Fault, earlier, later race.Access) {
 func (k *Block) takeAsEqual(x term.Term) {
 	k.HasDecided = k.HasDecided || k.TypeOf(x).IsFloat() || k.Op(x) == term.Concat || k.Op(x) == term.Extract
 }
+
+// doubts reports whether two stores of one term to k.touching may still differ.
+func (k *Block) doubts(value term.Term) bool { return k.mayHideValue(value) && !k.storesCopies() }
 
 // agreement is told of unordered writes of one value to k.touching.
 func (k *Block) agreement(value term.Term) {

@@ -196,7 +196,7 @@ func (r *Accesses) Bytes() int64 { return int64(len(r.pages)) * pageBytes }
 
 func NewBlock(core *simt.Block) *Block {
 	k := &Block{Builder: core.Terms, core: core, halved: map[cell]*halvedCell{}}
-	k.Races.Conflict, k.Races.Agreement = k.conflict, k.agreement
+	k.Races.Conflict, k.Races.Agreement, k.Races.Doubts = k.conflict, k.agreement, k.doubts
 	return k
 }
 
