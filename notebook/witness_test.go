@@ -43,3 +43,24 @@ opt.launch-2.stale bool ()
 		t.Errorf("%v, and NumPy printed\n%s", err, got)
 	}
 }
+
+func TestWitnessOfACompactionHasItsOrder(t *testing.T) {
+	s := newSession(t.TempDir())
+	mustRun(t, s, `%shapes x:f32[8] -> y:f32[8] n:i32[1]=0
+%%cuda ref
+__global__ void k(const float* x, float* y, int* n) {
+  for (int i = 0; i < 8; i++)
+    if (x[i] > 0) y[(*n)++] = x[i];
+}
+%launch ref k<<<1, 1>>>(x, y, n)
+%%cuda opt
+__global__ void k(const float* x, float* y, int* n) {
+  if (x[blockIdx.x] > 0) y[atomicAdd(n, 1)] = x[blockIdx.x];
+}
+%launch opt k<<<8, 1>>>(x, y, n)
+%equiv ref opt`)
+	r := s.witness.report
+	if r.Verdict != verifier.Different || len(r.Witness.Orders) != 1 || len(r.Witness.Orders[0].Blocks) != 8 {
+		t.Errorf("got %v with the orders %+v, want a difference with an order of 8 blocks", r.Verdict, r.Witness.Orders)
+	}
+}
