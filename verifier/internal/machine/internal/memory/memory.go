@@ -73,7 +73,9 @@ type Trace func(b *Buffer, offset, size int64, writes bool)
 // Guess returns the first guesses for a kernel. trace may be nil.
 func (h *Heap) Guess(kernel *ptx.Function, isTriton bool, trace Trace) *Guesses {
 	watched := slices.Repeat([]bool{trace != nil}, len(h.buffers))
-	return &Guesses{trace: trace, sharedOffsets: h.sharedOffsets(kernel), watched: watched, polled: map[int]bool{}, idle: idleReads{allowed: isTriton}}
+	return &Guesses{
+		trace: trace, sharedOffsets: h.sharedOffsets(kernel), watched: watched, polled: map[int]bool{}, idle: idleReads{allowed: isTriton},
+	}
 }
 
 func (h *Heap) Begin(launch *simt.Launch, guesses *Guesses) *Launch {
