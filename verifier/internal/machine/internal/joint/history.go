@@ -52,6 +52,7 @@ type Change struct {
 	Time  int32
 	// IsHeeded is set for an atomic whose result matters.
 	IsHeeded bool
+	isWide   bool
 	span     *Span
 	sending  *causality.Sending // or nil
 }

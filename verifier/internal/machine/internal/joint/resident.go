@@ -157,8 +157,9 @@ func (b *resident) change(w *memory.Warp, c *Change, a *race.Access) {
 		span, b.hasSent = b.spanning.ForStrongWrite(a.Thread), true
 		c.sending = new(b.flow.Send(a.Thread, span.ID, c.Address(), HowOf(w)))
 	}
-	c.By, c.Site, c.Kind, c.Guard, c.span = Thread{b.block, a.Thread}, a.Site, a.Kind, a.Guard, span
-	b.check(w, c.Datum, c.After, NewAccess(w, a, span))
+	access := NewAccess(w, a, span)
+	c.By, c.Site, c.Kind, c.Guard, c.span, c.isWide = Thread{b.block, a.Thread}, a.Site, a.Kind, a.Guard, span, access.IsWide
+	b.check(w, c.Datum, c.After, access)
 	b.add(c)
 }
 
@@ -200,6 +201,9 @@ func (b *resident) notePoll(c *Cell, a *race.Access) {
 func (b *resident) observe(w *memory.Warp, c *Cell, a *race.Access) {
 	if len(c.Changes) == 0 || a.Guard != term.True {
 		return
+	}
+	if last := c.Changes[len(c.Changes)-1]; last.By.Block != b.block && (!last.isWide || HowOf(w).Scope < ir.DeviceScope) {
+		return // the two are not morally strong
 	}
 	m := c.updateMail()
 	message := m.Message
