@@ -13,7 +13,7 @@ import (
 
 // A Joint serves one block's accesses to the Arrays of a joint launch.
 type Joint interface {
-	// Before is told of each instruction, and reports whether it has put that off.
+	// Before is told of each instruction, and reports whether it has put that off or stood in for it.
 	Before(w *Warp) bool
 	Read(w *Warp, at Datum, access *race.Access) term.Term
 	Write(w *Warp, at Datum, value term.Term, access *race.Access)

@@ -133,7 +133,8 @@ func (w *Warp) updateJointly(p *place, size int64, effect Effect, access *race.A
 	w.core.Heed(effect.y)
 	d := w.datum(p, p.offset, size)
 	w.checkInBlock(p, d, 0, access)
-	if w.launch.unsteady[access.Site] {
+	isTicket := w.launch.heeded[access.Site] && !effect.Replaces() // which may share its line with an unsteady store
+	if w.launch.unsteady[access.Site] && !isTicket {
 		effect.x = w.Binary(term.Xor, effect.Type.Bits(), effect.x, loader.Arbitrary(access.Site)) // still unwritten if it was
 	}
 	return fault.Stamp(w.Builder, w.Joint.Update(w, d, effect, access), access.Site, p.origin())

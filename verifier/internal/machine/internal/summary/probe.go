@@ -111,8 +111,7 @@ func (p *probe) Before(w *memory.Warp) bool {
 		p.spanning.Close(w.Index)
 		return false
 	case *ir.ReadSpecial:
-		p.checkAnonymous(op)
-		return false
+		return p.staysAnonymous(w, op)
 	}
 	in := &w.Path.Frame.Function.Code[w.Path.PC-1]
 	p.resolveOperands(w, in)

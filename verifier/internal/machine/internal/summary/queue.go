@@ -11,14 +11,15 @@ import (
 	"warpproof/verifier/internal/machine/internal/alu"
 	"warpproof/verifier/internal/machine/internal/causality"
 	"warpproof/verifier/internal/machine/internal/joint"
+	"warpproof/verifier/internal/machine/internal/loader"
 	"warpproof/verifier/internal/machine/internal/memory"
 	"warpproof/verifier/internal/machine/internal/simt"
 	"warpproof/verifier/internal/race"
 	"warpproof/verifier/internal/term"
 )
 
-// A queue is a counter whose every ticket leads to other work. If all who take one are in the same state, and never
-// ask who they are afterwards, it does not matter who gets which. So what follows each ticket, up to the next, is a
+// A queue is a counter whose every ticket leads to other work. If all who take one are in the same state, and are
+// not told who they are afterwards, it does not matter who gets which. So what follows each ticket, up to the next, is a
 // job: an actor of its own, which is ordered after no other job.
 type queue struct {
 	*phase
@@ -82,10 +83,14 @@ func (s *summary) considerQueue(e *edge) {
 
 // abandonQueue has the next attempt try each ticket with each taker instead.
 func (s *summary) abandonQueue() {
-	s.isQueueOff = true
-	clear(s.queued)
-	clear(s.vague)
+	s.turnQueueOff()
 	panic(errCorrected)
+}
+
+func (g *guesses) turnQueueOff() {
+	g.isQueueOff = true
+	clear(g.queued)
+	clear(g.vague)
 }
 
 func (s *summary) widenCrew(to crew) {
@@ -186,17 +191,22 @@ func (s *summary) earlierTickets(job *actor) causality.Message {
 	return causality.Message{Writes: job.earlier}
 }
 
-// checkAnonymous is for a read of a special register.
-func (p *probe) checkAnonymous(op *ir.ReadSpecial) {
+// staysAnonymous is for a read of a special register, and reports whether it has answered that. A job may be any block's.
+func (p *probe) staysAnonymous(w *memory.Warp, op *ir.ReadSpecial) bool {
 	switch r := op.Register; {
 	case p.actor.ticket == nil:
 	case r == ir.BlockIndex || r == ir.ClusterIndex:
-		p.abandonQueue()
+		p.hasHiddenBlock = true
+		for lane := range alu.Each(w.Mask) {
+			w.SetLane(op.To, lane, loader.Arbitrary(w.Site()))
+		}
+		return true
 	case r == ir.ThreadIndex:
 		p.widenCrew(wholeBlock)
 	case r >= ir.Lane && r <= ir.LanesFrom:
 		p.widenCrew(oneWarp)
 	}
+	return false
 }
 
 // checkCrew is for any other instruction that has an effect.

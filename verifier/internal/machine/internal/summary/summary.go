@@ -71,10 +71,12 @@ type summary struct {
 	signals map[*joint.Cell]*signal
 	locks   locks
 	queue   *queue // or nil
-	symbols symbols
-	judging judging
-	copies  map[*joint.Change][]*copyOfChange // on the edges that can be taken, of the changes of signals
-	sweep   int                               // counts those of propagate
+	// hasHiddenBlock is set once a job has been given an arbitrary value for the index of its block.
+	hasHiddenBlock bool
+	symbols        symbols
+	judging        judging
+	copies         map[*joint.Change][]*copyOfChange // on the edges that can be taken, of the changes of signals
+	sweep          int                               // counts those of propagate
 }
 
 const (
@@ -94,7 +96,9 @@ func Prove(run *joint.Run) (proof Proof, err error) {
 		s := &summary{Run: run, guesses: g, Builder: run.Terms, signals: map[*joint.Cell]*signal{}, symbols: newSymbols()}
 		err = term.Catch(func() { proof = s.prove() })
 		s.judging.close()
-		if !errors.Is(err, errCorrected) {
+		if err != nil && s.hasHiddenBlock && !s.isRestart(err) {
+			g.turnQueueOff()
+		} else if !errors.Is(err, errCorrected) {
 			return proof, err
 		}
 	}
