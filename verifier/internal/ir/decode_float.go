@@ -1,9 +1,12 @@
 package ir
 
 import (
+	"cmp"
 	"math"
+	"slices"
 
 	"warpproof/internal/lists"
+	"warpproof/internal/ptx"
 	"warpproof/verifier/internal/term"
 )
 
@@ -69,11 +72,21 @@ func floatwise(arity int, emit func(d *decoder, t term.Type, args []Value) Value
 		case Arithmetic: // a multiply-add counts twice, and so does a packed operation
 			s.Flops, s.Float = int64(arity-1)<<term.Truth(t.packed), t.Type
 		}
-		d.result(t, d.eachHalf(t, d.sources(arity, t.whole()), func(args []Value) Value {
+		d.result(t, d.eachHalf(t, d.floatSources(arity, t), func(args []Value) Value {
 			result := d.inManner(manner, func() Value { return emit(d, t.Type, args) })
 			return d.clamp(limit, t.Type, d.rounded(result, rounding))
 		}))
 	}
+}
+
+// floatSources widens all but the last operand of an instruction of mixed precision, such as fma.rn.f32.bf16.
+func (d *decoder) floatSources(arity int, t ptxType) []Value {
+	if t != ptxTypes["f32"] || !slices.Contains([]string{"add", "sub", "fma"}, d.in.Opcode) {
+		return d.sources(arity, t.whole())
+	}
+	narrow, operands := ptxTypes[cmp.Or(d.take("f16", "bf16"), "f32")], d.operands(arity+1)
+	args := lists.Map(operands[1:arity], func(o ptx.Operand) Value { return d.convert(d.source(o, narrow.Type), narrow, t, "") })
+	return append(args, d.source(operands[arity], t.Type))
 }
 
 // eachHalf applies emit to the arguments or, if t is packed, to each of their halves.

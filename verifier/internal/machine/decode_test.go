@@ -83,24 +83,26 @@ func TestBitInstructions(t *testing.T) {
 
 func TestFloatInstructions(t *testing.T) {
 	expectAll(t, map[string]uint64{
-		"add.rn.f32 d, 0f3F800000, 0f33800000":             0x3f800000, // a tie goes to even
-		"add.rp.f32 d, 0f3F800000, 0f00800000":             0x3f800001,
-		"sub.rz.f32 d, 0f3F800000, 0f00800000":             0x3f7fffff,
-		"sub.rm.f32 d, 0f3F800000, 0f3F800000":             0x80000000,
-		"add.rm.f32 d, 0f00000000, 0f00000000":             0,
-		"div.rm.f32 d, 0fBF800000, 0f40400000":             0xbeaaaaab,
-		"rcp.rz.f32 d, 0f40400000":                         0x3eaaaaaa,
-		"sqrt.rp.f32 d, 0f40000000":                        0x3fb504f4,
-		"mul.rz.f32 d, 0f7F000000, 0f7F000000":             0x7f7fffff,
-		"fma.rn.f32 d, 0f3F800001, 0f3F800001, 0fBF800002": 0x28800000, // 2^-46 survives
-		"add.sat.f32 d, 0f3F800000, 0f3F800000":            0x3f800000,
-		"add.sat.f32 d, 0f7FFFFFFF, 0f3F800000":            0,
-		"max.f32 d, 0f7FFFFFFF, 0fBF800000":                0xbf800000,
-		"max.NaN.f32 d, 0f7FFFFFFF, 0fBF800000":            0x7fffffff,
-		"copysign.f32 d, 0f80000000, 0f40000000":           0xc0000000,
-		"setp.ne.f32 p, 0f7FFFFFFF, 0f00000000":            0,
-		"setp.geu.f32 p, 0f7FFFFFFF, 0f00000000":           1,
-		"testp.finite.f32 p, 0fFF800000":                   0,
+		"add.rn.f32 d, 0f3F800000, 0f33800000":                                 0x3f800000, // a tie goes to even
+		"add.rp.f32 d, 0f3F800000, 0f00800000":                                 0x3f800001,
+		"sub.rz.f32 d, 0f3F800000, 0f00800000":                                 0x3f7fffff,
+		"sub.rm.f32 d, 0f3F800000, 0f3F800000":                                 0x80000000,
+		"add.rm.f32 d, 0f00000000, 0f00000000":                                 0,
+		"div.rm.f32 d, 0fBF800000, 0f40400000":                                 0xbeaaaaab,
+		"rcp.rz.f32 d, 0f40400000":                                             0x3eaaaaaa,
+		"sqrt.rp.f32 d, 0f40000000":                                            0x3fb504f4,
+		"mul.rz.f32 d, 0f7F000000, 0f7F000000":                                 0x7f7fffff,
+		"mov.b16 h, 0x3c01; sub.rn.f32.f16 d, h, 0f3F800000; mov.b16 h, 0":     0x3a800000,
+		"mov.b16 h, 0x3f81; fma.rn.f32.bf16 d, h, h, 0fBF800000; mov.b16 h, 0": 0x3c808000,
+		"fma.rn.f32 d, 0f3F800001, 0f3F800001, 0fBF800002":                     0x28800000, // 2^-46 survives
+		"add.sat.f32 d, 0f3F800000, 0f3F800000":                                0x3f800000,
+		"add.sat.f32 d, 0f7FFFFFFF, 0f3F800000":                                0,
+		"max.f32 d, 0f7FFFFFFF, 0fBF800000":                                    0xbf800000,
+		"max.NaN.f32 d, 0f7FFFFFFF, 0fBF800000":                                0x7fffffff,
+		"copysign.f32 d, 0f80000000, 0f40000000":                               0xc0000000,
+		"setp.ne.f32 p, 0f7FFFFFFF, 0f00000000":                                0,
+		"setp.geu.f32 p, 0f7FFFFFFF, 0f00000000":                               1,
+		"testp.finite.f32 p, 0fFF800000":                                       0,
 
 		"mov.b32 %r0, 0x4000bc00; fma.rn.relu.f16x2 d, %r0, %r0, %r0": 0x46000000,
 		"mov.b32 %r0, 0x4000bf80; neg.bf16x2 d, %r0":                  0xc0003f80,
