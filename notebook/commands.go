@@ -83,6 +83,7 @@ func init() {
 
   N=1000  G=cdiv(N,64)       an integer size
   N=1,33  N=32..512:32       each of a list; a range, with an optional step
+  where K % 32 == 0          only the sizes that meet a condition, such as R*C < 1<<31
   eps=1e-5                   a real constant
   alpha:f32                  a scalar with any value
   x:f32[M,N]                 a row-major tensor with any values

@@ -67,7 +67,8 @@ func (s *session) ask(c *call, programs int, decide func(question) (*verifier.Re
 		return nil, c.verifierError(err, q.programs...)
 	}
 
-	a := &answer{question: q, report: report, context: render.Context{Sources: map[string]string{}, Names: q.shapes.Names()}}
+	about := render.Context{Sources: map[string]string{}, Names: q.shapes.Names(), Condition: q.shapes.Condition()}
+	a := &answer{question: q, report: report, context: about}
 	for _, p := range q.programs {
 		a.context.Sources[p.Source.Name] = p.Source.Text
 		if warning := p.originWarning(); warning != "" && !slices.Contains(report.Warnings, warning) {

@@ -69,6 +69,9 @@ func (s *Spec) domain(values []Constant) (d domain, err error) {
 	})
 	slices.SortFunc(d.listed, Number.compare)
 	d.listed = slices.Compact(d.listed)
+	for _, c := range s.conditionsOn(len(values)) {
+		d = narrowing{c, s, values}.apply(d)
+	}
 	return d, nil
 }
 

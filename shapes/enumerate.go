@@ -82,12 +82,12 @@ func (f *frontier) Pop() any {
 func (s *Spec) All() iter.Seq2[Instance, error] {
 	return func(yield func(Instance, error) bool) {
 		pending := &frontier{s.complete(nil, nil)}
-		var emptySize *size
+		var empty int // the last size that had no value
 		found, skipped := false, 0
 		for pending.Len() > 0 && skipped < maxSteps {
 			c := heap.Pop(pending).(combination)
 			if c.err == nil && len(c.values) < len(s.sizes) {
-				emptySize = s.sizes[len(c.values)]
+				empty = len(c.values)
 				skipped++
 			} else {
 				in, err := Instance{}, c.err
@@ -101,13 +101,22 @@ func (s *Spec) All() iter.Seq2[Instance, error] {
 			}
 			s.pushSuccessors(pending, c)
 		}
-		if pending.Len() > 0 {
-			message := "the range of " + emptySize.text + " is empty at too many sizes: narrow the ranges before it"
-			yield(Instance{}, &Error{emptySize.name.offset, message})
-		} else if !found {
-			yield(Instance{}, &Error{emptySize.name.offset, "the range of " + emptySize.text + " is empty"})
+		if pending.Len() > 0 || !found {
+			yield(Instance{}, s.emptiness(empty, pending.Len() > 0))
 		}
 	}
+}
+
+func (s *Spec) emptiness(size int, hasGivenUp bool) error {
+	d := s.sizes[size]
+	message := "the range of " + d.text + " is empty"
+	if conditions := s.conditionsOn(size); len(conditions) > 0 {
+		message = "no value of " + d.text + " meets " + conjunction(conditions)
+	}
+	if hasGivenUp {
+		message += " at too many sizes: narrow the ranges before it"
+	}
+	return &Error{d.name.offset, message}
 }
 
 func (s *Spec) pushSuccessors(pending *frontier, c combination) {
@@ -131,10 +140,16 @@ func (s *Spec) Count() int64 {
 	steers := make([]bool, len(s.sizes))
 	for i, d := range slices.Backward(s.sizes) {
 		for j := i + 1; j < len(s.sizes) && !steers[i]; j++ {
-			steers[i] = (steers[j] || s.sizes[j].varies()) && s.sizes[j].mentions(func(name string) bool { return name == d.name.text })
+			conditions := s.conditionsOn(j)
+			matters := steers[j] || s.sizes[j].varies() || len(conditions) > 0
+			steers[i] = matters && s.sizes[j].mentions(func(name string) bool { return name == d.name.text }) ||
+				slices.ContainsFunc(conditions, func(c condition) bool { return c.names(d.name.text) })
 		}
 	}
-	steps := int64(0)
+	steps, budget := int64(0), int64(maxSteps)
+	if s.conditions != nil {
+		budget = maxSifted // each step searches a range
+	}
 	var count func(values []Constant) int64
 	count = func(values []Constant) (total int64) {
 		i := len(values)
@@ -152,12 +167,12 @@ func (s *Spec) Count() int64 {
 			return saturatingMultiply(d.count(), count(s.with(values, n)))
 		}
 		steps = saturatingAdd(steps, d.count())
-		for ; ok && steps <= maxSteps; n, ok = d.after(n) {
+		for ; ok && steps <= budget; n, ok = d.after(n) {
 			total = saturatingAdd(total, count(s.with(values, n)))
 		}
 		return total
 	}
-	if total := count(nil); steps <= maxSteps {
+	if total := count(nil); steps <= budget {
 		return total
 	}
 	return math.MaxInt64
@@ -190,7 +205,7 @@ func (s *Spec) Smaller(in Instance) (smaller []Instance) {
 }
 
 // Reduced returns an instance in which each size is less than twice a modulus, and has the remainder that it has in the given
-// one. Those that are computed from others follow. It may be outside the declared ranges.
+// one. Those that are computed from others follow. It may be outside the declared ranges, but meets the conditions.
 func (s *Spec) Reduced(in Instance, modulus int64) (_ Instance, ok bool) {
 	var values []Constant
 	for i, c := range in.Constants {
@@ -204,6 +219,9 @@ func (s *Spec) Reduced(in Instance, modulus int64) (_ Instance, ok bool) {
 			c.Number = integer(modulus + c.Int%modulus)
 		}
 		values = append(values, c)
+	}
+	if ok, err := s.meets(values); !ok || err != nil {
+		return Instance{}, false
 	}
 	instance, err := s.instance(values)
 	return instance, err == nil

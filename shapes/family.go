@@ -20,6 +20,7 @@ type Family struct {
 	Sizes     map[string]*poly.Int // every integer size
 
 	spec  *Spec
+	picks []choice // one for each size
 	reals []Constant
 }
 
@@ -43,11 +44,16 @@ func (s *Spec) Families(multiples map[string]int64) (all []*Family, err error) {
 	}
 	for _, pick := range picks {
 		p := poly.NewPool()
-		f := &Family{Pool: p, Domain: p.True, Sizes: map[string]*poly.Int{}, spec: s}
+		f := &Family{Pool: p, Domain: p.True, Sizes: map[string]*poly.Int{}, spec: s, picks: pick}
 		for i, c := range pick {
-			f.declare(s.sizes[i].name.text, c, max(multiples[s.sizes[i].name.text], 1))
+			f.declare(s.sizes[i].name.text, c, lcm(max(multiples[s.sizes[i].name.text], 1), s.unitOf(i)))
 		}
-		all = append(all, f)
+		for _, c := range s.conditions {
+			f.Domain = f.Domain.And(f.integer(c.expr).EQ(p.Zero).Not())
+		}
+		if f.isInhabited() {
+			all = append(all, f)
+		}
 	}
 	return all, nil
 }
@@ -67,7 +73,7 @@ func (f *Family) declare(name string, c choice, unit int64) {
 		step = f.integer(c.step)
 	}
 	if n, ok := step.Int64(); ok && first.Mod(step) == p.Zero {
-		unit = unit / new(big.Int).GCD(nil, nil, big.NewInt(unit), big.NewInt(n)).Int64() * n
+		unit = lcm(unit, n)
 	}
 	scale := p.Const(unit)
 	v := p.Variable(name, p.Big(first.Low).Plus(unit-1).Div(scale).Low, p.Big(last.High).Div(scale).Low, 0)
@@ -75,6 +81,23 @@ func (f *Family) declare(name string, c choice, unit int64) {
 	v.Unit, f.Sizes[name], f.Variables = unit, size, append(f.Variables, v)
 	f.Domain = f.Domain.And(size.Within(first, last)).And(size.Sub(first).Mod(step).EQ(p.Zero))
 }
+
+func lcm(a, b int64) int64 {
+	return a / new(big.Int).GCD(nil, nil, big.NewInt(a), big.NewInt(b)).Int64() * b
+}
+
+// alone returns the Spec that has only the family's choices.
+func (f *Family) alone() *Spec {
+	s := *f.spec
+	s.sizes = nil
+	for i, d := range f.spec.sizes {
+		s.sizes = append(s.sizes, &size{d.name, d.text, f.picks[i : i+1]})
+	}
+	return &s
+}
+
+// isInhabited is false only if the conditions surely leave it no member.
+func (f *Family) isInhabited() bool { return f.spec.conditions == nil || f.alone().Count() > 0 }
 
 // fixed evaluates an expression that names no range.
 func (f *Family) fixed(e *expr) (Number, bool) {
@@ -181,7 +204,9 @@ func (f *Family) Member(given poly.Values) (Instance, error) {
 		overrides += fmt.Sprintf("%s=%s ", name, values.Substitution().Int(f.Sizes[name]))
 	}
 	spec, err := f.spec.Override(overrides)
-	if err != nil {
+	if given == nil && f.spec.conditions != nil {
+		return f.alone().First() // the least of each need not meet them
+	} else if err != nil {
 		return Instance{}, err
 	}
 	return spec.First()

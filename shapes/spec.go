@@ -17,6 +17,8 @@ type Spec struct {
 	sizes   []*size // with the real constants; each may use those before it
 	tensors []*tensorDecl
 	order   []string
+
+	conditions []condition
 }
 
 // A size is name=choice,choice,...
@@ -57,7 +59,12 @@ func Parse(text string) (_ *Spec, err error) {
 			}
 			outputs = true
 		}
-		s.declare(p, outputs)
+		if p.conditionAt(0) {
+			p.next()
+			s.require(p)
+		} else {
+			s.declare(p, outputs)
+		}
 	}
 	must(s.First())
 	return s, nil
@@ -109,7 +116,7 @@ func (p *parser) size(name token) *size {
 		}
 		d.choices = append(d.choices, c)
 		// A comma may also stand between two declarations.
-		if p.peek(0).text != "," || p.declarationAt(1) {
+		if p.peek(0).text != "," || p.declarationAt(1) || p.conditionAt(1) {
 			d.text = p.since(name.offset)
 			return d
 		}
@@ -136,7 +143,7 @@ func (s *Spec) First() (Instance, error) {
 // in assignments.
 func (s *Spec) Override(assignments string) (_ *Spec, err error) {
 	defer catch(&err)
-	out := &Spec{slices.Clone(s.sizes), s.tensors, s.order}
+	out := &Spec{slices.Clone(s.sizes), s.tensors, s.order, s.conditions}
 	for p := newParser(assignments); !p.done(); p.accept(",") {
 		name := p.name("a size, as in N=33")
 		i := slices.IndexFunc(s.sizes, func(d *size) bool { return d.name.text == name.text })
@@ -178,7 +185,26 @@ func (s *Spec) String() string {
 			texts[d.name.text], arrow = arrow+d.text, ""
 		}
 	}
-	return strings.Join(lists.Map(s.order, func(name string) string { return texts[name] }), " ")
+	words := lists.Map(s.order, func(name string) string { return texts[name] })
+	if s.conditions != nil {
+		words = append(words, conditionWord, conjunction(s.conditions))
+	}
+	return strings.Join(words, " ")
+}
+
+// Volumes returns the sizes whose product is a tensor's count of elements, for each that has no other dimensions.
+func (s *Spec) Volumes() (volumes [][]string) {
+	for _, d := range s.tensors {
+		factors := lists.Map(d.dims, func(dim *expr) string { return dim.op })
+		isKnown := func(other []string) bool {
+			return slices.Equal(slices.Sorted(slices.Values(other)), slices.Sorted(slices.Values(factors)))
+		}
+		isProduct := len(factors) > 0 && !slices.ContainsFunc(d.dims, func(dim *expr) bool { return dim.kind != nameExpr })
+		if isProduct && !slices.ContainsFunc(volumes, isKnown) {
+			volumes = append(volumes, factors)
+		}
+	}
+	return volumes
 }
 
 // scope returns what a declaration may name once the given sizes have values.

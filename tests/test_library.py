@@ -187,6 +187,14 @@ def test_fix_corrects_a_launch_and_says_so():
     assert warpproof.fix(ADD, SHAPES).launch is None
 
 
+def test_forall_says_at_which_sizes_a_kernel_is_safe():
+    every = {"sizes": {"N": range(1, 10**8)}, "forall": True, "timeout": 900}
+    report = warpproof.check(ADD, SHAPES, **every)
+    assert report.condition.expression == "N <= 1024" and "assert(N <= 1024);" in report.text
+    proof = warpproof.check(ADD, f"{SHAPES} where {report.condition.expression}", **every)
+    assert proof and "ranges with N <= 1024" in proof.text and proof.condition is None
+
+
 def test_forall_proves_a_wide_range_and_gives_formulas():
     every = {"sizes": {"N": range(1, 10**8)}, "forall": True}
     assert warpproof.check(ADD, SHAPES, **every).findings[0].kind == "bad-launch"

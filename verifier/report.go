@@ -36,6 +36,9 @@ type Report struct {
 	// ComputedBy says who did the work, by program and then by the tensor that it left.
 	ComputedBy map[string]map[string]*Credit `json:"computed_by,omitempty"`
 
+	// Condition is for a failure with ForAll: the program is proved safe at all the sizes that meet it.
+	Condition *Condition `json:"condition,omitempty"`
+
 	Reason string    `json:"reason,omitempty"` // why it is unknown and what to try, or how two shapes differ
 	Where  *Position `json:"where,omitempty"`  // the line that Reason is about
 

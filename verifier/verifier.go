@@ -30,6 +30,7 @@ type (
 	Flag       = question.Flag       // an option as people write it
 	BlockRange = question.BlockRange // of Options.Blocks
 	Problem    = question.Problem    // what ShapesFrom gives
+	Condition  = forall.Condition    // on the sizes, under which a program is safe
 	Element    = evidence.Element    // chooses what Explain explains
 	Proof      = evidence.Proof      // the steps by which one element was proved equal
 )
@@ -55,6 +56,9 @@ func Check(ctx context.Context, spec *shapes.Spec, p Program, options Options) (
 	return ask(ctx, "check", question.New(options, p), func(ctx context.Context, s *sweep.Sweep, r *Report) error {
 		result, err := forall.Check(ctx, s, spec)
 		r.Protocol, r.Sampled = result.Protocol, result.Sampled
+		if err == nil && s.Verdict == Unsafe {
+			r.Condition = forall.FindCondition(ctx, s, spec, func() *question.Question { return question.New(options, p) })
+		}
 		return err
 	})
 }

@@ -55,6 +55,16 @@ class Credit:
 
 
 @dataclass(frozen=True)
+class Condition:
+    """A condition on the sizes."""
+
+    expression: str
+    """As it would follow `where` in the shapes."""
+    assertion: str
+    """The C++ that would guard the launch."""
+
+
+@dataclass(frozen=True)
 class Order:
     """How the blocks of one launch ran when a witness was replayed."""
 
@@ -95,6 +105,12 @@ class Report:
     @property
     def findings(self) -> list[Finding]:
         return [_finding(found) for found in self.data.get("findings", [])]
+
+    @property
+    def condition(self) -> Condition | None:
+        """After a failure with `forall=True`, the sizes at which the program is proved safe."""
+        found = self.data.get("condition")
+        return Condition(found["expression"], found["assertion"]) if found else None
 
     @property
     def computed_by(self) -> dict[str, dict[str, Credit]]:

@@ -15,8 +15,9 @@ import (
 
 // A Context is what a question was asked about, beyond what its report holds.
 type Context struct {
-	Sources map[string]string // by program, to show lines with their neighbours
-	Names   []string          // those of %shapes, in the order to list sizes in
+	Sources   map[string]string // by program, to show lines with their neighbours
+	Names     []string          // those of %shapes, in the order to list sizes in
+	Condition string            // that %shapes puts on the sizes, or ""
 }
 
 // Report lays out the answer to a question.
@@ -41,6 +42,10 @@ func Report(r *verifier.Report, c Context) *Document {
 	each(d, r.Findings, "finding", func(f verifier.Finding) { d.finding(f, c.Sources[f.Program]) })
 	if r.Witness != nil {
 		d.counterexample(r, c)
+	}
+	if holds := r.Condition; holds != nil {
+		const text = "%s is proved safe at every declared size with %s. Guard its launch with %s or add `where %[2]s` to %%shapes."
+		d.labelled("Condition", fmt.Sprintf(text, r.Programs[0], holds.Expression, "`"+holds.Assertion+"`"), plain)
 	}
 	switch r.Verdict {
 	case verifier.Equivalent, verifier.Safe:
@@ -110,6 +115,9 @@ func (c Context) lead(r *verifier.Report) string {
 	tried, _ := c.summarize(r.Tried)
 	if r.Coverage == verifier.AllSizes {
 		tried = " at every size in the declared ranges"
+		if c.Condition != "" {
+			tried += " with " + c.Condition
+		}
 	}
 
 	switch r.Verdict {
