@@ -36,16 +36,16 @@ func Report(r *verifier.Report, c Context) *Document {
 	for _, program := range slices.Sorted(maps.Keys(r.Configurations)) {
 		d.labelled("Configuration", fmt.Sprintf("%s ran %s.", program, r.Configurations[program]), plain)
 	}
+	if holds := r.Condition; holds != nil {
+		const text = "%s is proved safe at every declared size with %s. In %%shapes, write that after the word where. To guard the launch: %s"
+		d.labelled("Condition", fmt.Sprintf(text, r.Programs[0], holds.Expression, holds.Assertion), plain)
+	}
 	if at := r.Where; at != nil {
 		d.listing(c.Sources[at.Program], doubtful, []verifier.Access{{Position: *at}})
 	}
 	each(d, r.Findings, "finding", func(f verifier.Finding) { d.finding(f, c.Sources[f.Program]) })
 	if r.Witness != nil {
 		d.counterexample(r, c)
-	}
-	if holds := r.Condition; holds != nil {
-		const text = "%s is proved safe at every declared size with %s. Guard its launch with %s or add `where %[2]s` to %%shapes."
-		d.labelled("Condition", fmt.Sprintf(text, r.Programs[0], holds.Expression, "`"+holds.Assertion+"`"), plain)
 	}
 	switch r.Verdict {
 	case verifier.Equivalent, verifier.Safe:

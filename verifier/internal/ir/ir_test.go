@@ -78,7 +78,7 @@ func TestEffects(t *testing.T) {
 		"membar.gl;":                    Fences,
 		"atom.cas.b32 a, [q], a, b;":    Reads | Writes | Swaps,
 		"red.release.add.u32 [q], 1;":   Reads | Writes | Fences,
-		"st.release.gpu.u32 [q], a;":    Checks | Fences,
+		"st.release.gpu.u32 [q], a;":    Writes | Fences,
 		"vote.sync.any.pred p, p, 255;": Waits,
 	} {
 		if got := decoded(t, body).Effects &^ Stops; got != want {
