@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"math/big"
+	"slices"
 
 	"warpproof/internal/finding"
 	"warpproof/internal/poly"
@@ -49,6 +50,9 @@ func Count(ctx context.Context, subject Subject) (tally Tally, err error) {
 			panic(Limit("no sizes fit"))
 		}
 		c.settle(subject)
+		if slices.ContainsFunc(eventsOf[*wait](c.protocol), func(e event[*wait]) bool { return e.node.isAligned }) {
+			panic(Limit("the cost of tensor cores is not modelled for all sizes"))
+		}
 		c.checkClaims(Unmodelled, finding.BadLaunch, finding.Assert)
 		for _, e := range eventsOf[*access](c.protocol) {
 			c.checkAlignment(e)

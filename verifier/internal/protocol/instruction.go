@@ -2,7 +2,6 @@ package protocol
 
 import (
 	"fmt"
-	"math"
 	"math/big"
 	"slices"
 
@@ -53,6 +52,18 @@ func (o operation) execute(in *ir.Instruction) {
 		}
 	case *ir.Shuffle, *ir.Reduce, *ir.Ballot, *ir.Match:
 		o.meet(o.in.Source.Opcode, op.(ir.Collective).Meets())
+		o.clobber(in.Sets...)
+	case *ir.WatchFragment:
+	case *ir.MatrixProduct, *ir.Transpose:
+		o.converge()
+		o.clobber(in.Sets...)
+	case *ir.LoadMatrices:
+		o.moveRows(&op.Access, len(op.To), reads)
+		o.clobber(in.Sets...)
+	case *ir.StoreMatrices:
+		o.moveRows(&op.Access, len(op.From), writes)
+	case *ir.MoveMatrix:
+		o.moveMatrix(op)
 		o.clobber(in.Sets...)
 	case *ir.Call:
 		o.call = op
@@ -126,11 +137,13 @@ func (o operation) special(op *ir.ReadSpecial) *poly.Int {
 	return o.anything(32)
 }
 
-func (o operation) wait(name, operation string, mask uint32) {
+func (o operation) wait(name, operation string, mask uint32) *wait {
 	if o.launch == nil {
 		refuse("host code waits for other threads")
 	}
-	o.nodes = append(o.nodes, &wait{o.place(o.state), o.now(o.state), operation, name, mask, o.copies})
+	w := &wait{place: o.place(o.state), clock: o.now(o.state), operation: operation, name: name, mask: mask, copies: o.copies}
+	o.nodes = append(o.nodes, w)
+	return w
 }
 
 func (o operation) barrier(op *ir.Barrier) {
@@ -156,8 +169,8 @@ func (o operation) meet(name string, m *ir.Meeting) (isFull bool) {
 		refuse("the mask of %s is not a constant", name)
 	}
 	o.wait(name, m.Kind, uint32(mask))
-	if mask == math.MaxUint32 {
+	if mask == fullMask {
 		o.state.count(location{o.clocks, meetings}, 1)
 	}
-	return mask == math.MaxUint32
+	return mask == fullMask
 }

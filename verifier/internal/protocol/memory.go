@@ -101,7 +101,7 @@ func (w *walker) note(s *state, t target, v verb, size int64, value *poly.Int, t
 	if w.launch == nil || t.array.isPrivate() {
 		return
 	}
-	n := &access{place{s.guard.And(t.when), w.at}, w.now(s), v, t.array, t.offset, size, value, w.copies, false, false}
+	n := &access{place{s.guard.And(t.when), w.at}, w.now(s), v, t.array, t.offset, size, value, w.copies, false, false, false}
 	w.nodes = append(w.nodes, n)
 	if targets > 1 {
 		n.copies = scattered

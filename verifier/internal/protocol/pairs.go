@@ -1,7 +1,6 @@
 package protocol
 
 import (
-	"math"
 	"slices"
 
 	"warpproof/internal/finding"
@@ -100,7 +99,8 @@ func (c *checker) checkRace(first, second event[*access], t twin) {
 	}
 	if t.isNeighbour {
 		isOrdered := a.syncwarps.EQ(t.Int(b.syncwarps)).Not().And(t.sharesWarp(l))
-		race = race.And(a.barriers.EQ(t.Int(b.barriers))).And(t.differsIn(l.threadIdx)).And(isOrdered.Not())
+		mayBeTwo := t.differsIn(l.threadIdx).Or(p.Bool(a != b && (a.isForOthers || b.isForOthers)))
+		race = race.And(a.barriers.EQ(t.Int(b.barriers))).And(mayBeTwo).And(isOrdered.Not())
 	} else {
 		race = race.And(t.differsIn(l.blockIdx))
 	}
@@ -144,7 +144,10 @@ func (c *checker) checkWaits() {
 		divergent[e.launch] = divergent[e.launch] || e.guard.Has(poly.Lane)
 	}
 	for i, first := range waits {
-		if first.node.isPartial() {
+		if first.node.isAligned {
+			c.checkUniform(first)
+		}
+		if first.node.isPartial() || first.node.isAligned {
 			c.ruleOut(strays(first), func() Lead {
 				return leadAt(first.node.place, finding.Deadlock, "the lanes that come to this %s may not be those of its mask",
 					first.node.name)
@@ -153,7 +156,7 @@ func (c *checker) checkWaits() {
 		}
 		for _, second := range waits[:i] {
 			a, b := first.node, second.node
-			if !divergent[first.launch] || first.launch != second.launch || b.isPartial() || a.operation == b.operation {
+			if !divergent[first.launch] || first.launch != second.launch || b.isPartial() || b.isAligned || a.operation == b.operation {
 				continue
 			}
 			stuck := a.barriers.EQ(neighbour.Int(b.barriers)).And(neighbour.differsIn(first.launch.threadIdx))
@@ -168,7 +171,17 @@ func (c *checker) checkWaits() {
 	}
 }
 
-func (w *wait) isPartial() bool { return w.mask != 0 && w.mask != math.MaxUint32 }
+func (w *wait) isPartial() bool { return w.mask != 0 && w.mask != fullMask }
+
+func (c *checker) checkUniform(e event[*wait]) {
+	other, differs := twin{poly.Renaming(poly.Lane), true}, c.family.Pool.False
+	for _, x := range e.node.uniform {
+		differs = differs.Or(x.EQ(other.Int(x)).Not())
+	}
+	c.ruleOut(differs.And(e.within()).And(other.Cond(e.within())).And(other.sharesWarp(e.launch)), func() Lead {
+		return leadAt(e.node.place, Unmodelled, "the lanes of a warp may give this %s different addresses or strides", e.node.name)
+	}, e.blocks()...)
+}
 
 // strays is when the lanes that come to an instruction in one round are not just those of its mask.
 func strays(e event[*wait]) *poly.Cond {

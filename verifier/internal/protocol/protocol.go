@@ -8,7 +8,7 @@
 // A protocol has every behaviour of its program, and may have more, because data in memory that is
 // written may be anything. So what it rules out is proved, and what it allows is only a Lead.
 //
-// It cannot follow cp.async, tensor cores, named barriers, streams or a loop with no evident bound.
+// It cannot follow cp.async, wgmma, tcgen05, named barriers, streams or a loop with no evident bound.
 package protocol
 
 import (
@@ -68,6 +68,8 @@ type access struct {
 	// isVolatile marks a volatile read of one value, which does not race with an atomic of its size.
 	isVolatile bool
 	isReadOnly bool // it promises that the launch has not written these bytes
+	// isForOthers is set if the thread only gives the address, and lanes of its warp make the access.
+	isForOthers bool
 }
 
 // A clock counts what a thread has waited for.
@@ -85,6 +87,9 @@ type wait struct {
 	name      string
 	mask      uint32 // 0 for a barrier
 	copies    int64
+	// isAligned is set if the whole warp must be at this same instruction, with the same values in uniform.
+	isAligned bool
+	uniform   []*poly.Int
 }
 
 // A work is one basic block. It is not printed.
@@ -124,7 +129,10 @@ func linear(index, dims [3]*poly.Int) *poly.Int {
 
 func volume(dims [3]*poly.Int) *poly.Int { return dims[0].Mul(dims[1]).Mul(dims[2]) }
 
-const warpSize = 32
+const (
+	warpSize = 32
+	fullMask = 1<<warpSize - 1
+)
 
 // warpAndLane returns the thread's place in its block.
 func (l *launch) warpAndLane() (warp, lane *poly.Int) {
