@@ -208,7 +208,8 @@ func (n narrowing) congruent(r span) (parts []span, ok bool) {
 	dividend := n.operands[0].operands[0]
 	first, second, last := at(dividend, r.first), at(dividend, min(r.first+r.step, r.last)), at(dividend, r.last)
 	divisor, remainder := at(n.operands[0].operands[1], r.first), at(n.operands[1], r.first)
-	if slices.ContainsFunc([]Number{first, last, divisor, remainder}, func(x Number) bool { return x.IsReal || x.Int < 0 }) || divisor.Int == 0 {
+	isUnnatural := func(x Number) bool { return x.IsReal || x.Int < 0 }
+	if slices.ContainsFunc([]Number{first, last, divisor, remainder}, isUnnatural) || divisor.Int == 0 {
 		return nil, false
 	}
 	// The member at index k has the dividend first + k·slope.

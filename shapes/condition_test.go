@@ -14,8 +14,9 @@ import (
 func TestAConditionKeepsTheSizesThatMeetIt(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 0))
 	forms := []string{
-		"K %% %d == %d", "(K * %d + N) %% 6 == %d", "(70 - K) %% %d == %d", "(K - 9) %% %d == %d", "N * K < 9 * %d + %d", "K %% N == %d - %d",
-		"K * %d >= 40 - K + %d", "K != %d && N > %d", "K == N * %d + %d", "K %% %d == 0 || K < %d", "K * K > %d << %d", "G > %d && G %% 4 != %d",
+		"K %% %d == %d", "(K * %d + N) %% 6 == %d", "(70 - K) %% %d == %d", "(K - 9) %% %d == %d", "N * K < 9 * %d + %d",
+		"K %% N == %d - %d", "K * %d >= 40 - K + %d", "K != %d && N > %d", "K == N * %d + %d",
+		"K %% %d == 0 || K < %d", "K * K > %d << %d", "G > %d && G %% 4 != %d",
 	}
 	for i := range 40 * len(forms) {
 		plain := fmt.Sprintf("N=1,2..5 K=0,%d..60:%d G=cdiv(K,4)", 1+random.IntN(9), 1+random.IntN(6))

@@ -12,7 +12,10 @@ func TestAFailureSaysAtWhichSizesAKernelIsSafe(t *testing.T) {
 		body string
 		want Condition
 	}{
-		"no tail": {"long i = (long)blockIdx.x * C + c; y[i] = x[i];", Condition{Expression: "C % 32 == 0", Assertion: "assert(C % 32 == 0);"}},
+		"no tail": {
+			"long i = (long)blockIdx.x * C + c; y[i] = x[i];",
+			Condition{Expression: "C % 32 == 0", Assertion: "assert(C % 32 == 0);"},
+		},
 		"an int for an offset": {
 			"int i = blockIdx.x * C + c; if (c < C) y[i] = x[i];",
 			Condition{Expression: "R * C < (1 << 31)", Assertion: "assert(1LL * R * C < (1LL << 31));"},

@@ -37,7 +37,8 @@ func Report(r *verifier.Report, c Context) *Document {
 		d.labelled("Configuration", fmt.Sprintf("%s ran %s.", program, r.Configurations[program]), plain)
 	}
 	if holds := r.Condition; holds != nil {
-		const text = "%s is proved safe at every declared size with %s. In %%shapes, write that after the word where. To guard the launch: %s"
+		const text = "%s is proved safe at every declared size with %s. " +
+			"In %%shapes, write that after the word where. To guard the launch: %s"
 		d.labelled("Condition", fmt.Sprintf(text, r.Programs[0], holds.Expression, holds.Assertion), plain)
 	}
 	if at := r.Where; at != nil {

@@ -70,7 +70,8 @@ func (o operation) moveMatrix(op *ir.MoveMatrix) {
 		row, within := piece.DivMod(o.Const(rowBytes / size))
 		for _, a := range o.touchPiece(piece.LT(o.Const(pieces)), address.Add(row.Mul(apart)).Add(within.Times(size)), op.Space, size, v) {
 			atStart := &state{guard: a.guard.And(piece.EQ(o.Zero))}
-			o.require(atStart, a.array.aligns(a.offset, alignment), Unmodelled, "this matrix may not start at a multiple of %d bytes", alignment)
+			o.require(atStart, a.array.aligns(a.offset, alignment), Unmodelled,
+				"this matrix may not start at a multiple of %d bytes", alignment)
 		}
 	}
 	o.state.count(location{o.clocks, syncwarps}, 1)
