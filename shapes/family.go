@@ -195,6 +195,9 @@ func (f *Family) value(e *expr) *poly.Int {
 
 // Member returns the instance in which the variables have the given values, or else their least.
 func (f *Family) Member(given poly.Values) (Instance, error) {
+	if given == nil && f.spec.conditions != nil {
+		return f.alone().First() // the least of each need not meet them
+	}
 	values := poly.Values{}
 	for _, v := range f.Variables {
 		values[v] = cmp.Or(given[v], f.Pool.Big(v.Low))
@@ -204,9 +207,7 @@ func (f *Family) Member(given poly.Values) (Instance, error) {
 		overrides += fmt.Sprintf("%s=%s ", name, values.Substitution().Int(f.Sizes[name]))
 	}
 	spec, err := f.spec.Override(overrides)
-	if given == nil && f.spec.conditions != nil {
-		return f.alone().First() // the least of each need not meet them
-	} else if err != nil {
+	if err != nil {
 		return Instance{}, err
 	}
 	return spec.First()

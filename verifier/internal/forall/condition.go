@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"warpproof/cudaparse"
 	"warpproof/internal/lists"
 	"warpproof/shapes"
 	"warpproof/verifier/internal/protocol"
@@ -82,9 +81,8 @@ type conditionSearch struct {
 func FindCondition(ctx context.Context, s *sweep.Sweep, spec *shapes.Spec, anew func() *question.Question) *Condition {
 	ctx, cancel := context.WithTimeout(ctx, s.Question.Timeout/searchShare)
 	defer cancel()
-	subject := s.Question.Subjects[0]
-	c := &conditionSearch{ctx: ctx, subject: subject, spec: spec, builds: []bool{false}, failing: s.Sizes}
-	if subject.Source.Language == cudaparse.CUDA && !s.Question.OptimizedOnly {
+	c := &conditionSearch{ctx: ctx, subject: s.Question.Subjects[0], spec: spec, builds: []bool{false}, failing: s.Sizes}
+	if hasTwoBuilds(s.Question) {
 		c.builds = []bool{true, false}
 	}
 	for _, guess := range c.guesses() {

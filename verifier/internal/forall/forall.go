@@ -37,13 +37,12 @@ type Result struct {
 // at once, and only a run can find an uninitialized value.
 func Check(ctx context.Context, s *sweep.Sweep, spec *shapes.Spec) (r Result, err error) {
 	q := s.Question
-	hasTwoBuilds := q.Subjects[0].Source.Language == cudaparse.CUDA && !q.OptimizedOnly
 	instances, complete, err := chooseSamples(ctx, q, spec)
 	if err == nil {
 		err = s.TryEach(ctx, spec, instances, complete)
 	}
 	if err == nil && q.ShowProtocol {
-		r.Protocol, err = printProtocol(ctx, q, spec, hasTwoBuilds)
+		r.Protocol, err = printProtocol(ctx, q, spec, hasTwoBuilds(q))
 	}
 	if err == nil && complete && s.IsClean() {
 		return r, s.Qualify(ctx)
@@ -53,7 +52,7 @@ func Check(ctx context.Context, s *sweep.Sweep, spec *shapes.Spec) (r Result, er
 	}
 	s.Coverage, s.Trying = "", nil
 	var proved trial.Checklist
-	err = prove(ctx, s, spec, hasTwoBuilds, &proved)
+	err = prove(ctx, s, spec, &proved)
 	if limit, ok := errors.AsType[protocol.Limit](err); ok {
 		s.Conclude(pass.Unknown("%s could not be checked for all sizes: %s. %s", q.Subjects[0].Name(), limit, advice))
 		return r, nil
@@ -63,6 +62,10 @@ func Check(ctx context.Context, s *sweep.Sweep, spec *shapes.Spec) (r Result, er
 		r.Sampled = lists.Filter(s.Checked.Kinds, func(kind string) bool { return !slices.Contains(s.Checks, kind) })
 	}
 	return r, err
+}
+
+func hasTwoBuilds(q *question.Question) bool {
+	return q.Subjects[0].Source.Language == cudaparse.CUDA && !q.OptimizedOnly
 }
 
 // chooseSamples returns all the instances if they are few, and else some small ones.
@@ -132,14 +135,14 @@ func printProtocol(ctx context.Context, q *question.Question, spec *shapes.Spec,
 
 // prove checks the unoptimised build, if there is one, and then the optimised one, which may have faults of its
 // own: it copies a struct as one vector, and counts on no signed integer to overflow.
-func prove(ctx context.Context, s *sweep.Sweep, spec *shapes.Spec, hasTwoBuilds bool, proved *trial.Checklist) (err error) {
-	if hasTwoBuilds {
+func prove(ctx context.Context, s *sweep.Sweep, spec *shapes.Spec, proved *trial.Checklist) (err error) {
+	if hasTwoBuilds(s.Question) {
 		err = proveBuild(ctx, s, spec, true, false, proved)
 	}
 	if err != nil || !s.IsClean() {
 		return err
 	}
-	return proveBuild(ctx, s, spec, false, hasTwoBuilds, proved)
+	return proveBuild(ctx, s, spec, false, hasTwoBuilds(s.Question), proved)
 }
 
 func proveBuild(ctx context.Context, s *sweep.Sweep, spec *shapes.Spec, unoptimized, speculates bool, proved *trial.Checklist) error {

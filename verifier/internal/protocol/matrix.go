@@ -19,7 +19,7 @@ func (o operation) converge(uniform ...*poly.Int) {
 }
 
 // touchPiece has the lanes that meet a condition each read or write some bytes of a matrix, and returns those accesses.
-func (o operation) touchPiece(when *poly.Cond, address *poly.Int, in ir.Space, size int64, v verb) (made []*access) {
+func (o operation) touchPiece(when *poly.Cond, address *poly.Int, in ir.Space, size int64, v verb) []*access {
 	earlier, there := len(o.nodes), *o.state
 	there.guard = there.guard.And(when)
 	targets := o.reach(&there, address, in, size, v)
@@ -28,12 +28,7 @@ func (o operation) touchPiece(when *poly.Cond, address *poly.Int, in ir.Space, s
 		o.require(&state{guard: there.guard.And(t.when)}, o.Bool(isReachable), Unmodelled, "this matrix is in %s memory", t.array.space)
 		o.note(&there, t, v, size, o.anything(64), len(targets))
 	}
-	for _, n := range o.nodes[earlier:] {
-		if a, ok := n.(*access); ok {
-			made = append(made, a)
-		}
-	}
-	return made
+	return o.accessesSince(earlier)
 }
 
 // moveRows is ldmatrix or stmatrix. Each of the first lanes names a row, whose elements belong to other lanes.

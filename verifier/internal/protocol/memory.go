@@ -177,11 +177,19 @@ func (o operation) load(op *ir.Load) {
 	for i, x := range o.read(o.state, o.address(&op.Access), op.Space, op.Size, len(op.To)) {
 		o.assign(op.To[i], int(op.Size)*8, x)
 	}
-	for _, n := range o.nodes[earlier:] {
+	for _, a := range o.accessesSince(earlier) {
+		a.isVolatile, a.isReadOnly = op.Order == ir.Volatile && len(op.To) == 1, op.IsReadOnly
+	}
+}
+
+// accessesSince returns those that were noted after the walk had so many nodes.
+func (w *walker) accessesSince(nodes int) (made []*access) {
+	for _, n := range w.nodes[nodes:] {
 		if a, ok := n.(*access); ok {
-			a.isVolatile, a.isReadOnly = op.Order == ir.Volatile && len(op.To) == 1, op.IsReadOnly
+			made = append(made, a)
 		}
 	}
+	return made
 }
 
 func (o operation) store(op *ir.Store) {
