@@ -113,6 +113,11 @@ func (f *Family) fixed(e *expr) (Number, bool) {
 	return named.eval(e), true
 }
 
+func (f *Family) varies(e *expr) bool {
+	_, isFixed := f.fixed(e)
+	return !isFixed
+}
+
 func (f *Family) integer(e *expr) *poly.Int {
 	x := f.value(e)
 	if x == nil {
@@ -214,13 +219,17 @@ func (f *Family) Member(given poly.Values) (Instance, error) {
 }
 
 // An Extent is the dimensions of a Tensor and its Values, which are nil where they are real.
-type Extent struct{ Dims, Values []*poly.Int }
+type Extent struct {
+	Dims, Values []*poly.Int
+	IsFixed      bool // its Values are the same at all sizes
+}
 
 // A Configuration is the numbers of a Step. An argument is an integer, the offset of a tensor, or nil.
 type Configuration struct {
 	Grid, Block [3]*poly.Int
 	SharedBytes *poly.Int
 	Args        []*poly.Int
+	IsFixed     []bool // whether each argument is the same number at all sizes
 }
 
 // Bind returns the extent of each tensor, scratch ones too, and a configuration for each statement.
@@ -240,7 +249,7 @@ func (f *Family) Bind(l *Launch) (extents map[string]Extent, steps []Configurati
 		if d.layout != nil {
 			fail(d.layout.word.offset, "%s has strides", d.Name)
 		}
-		extents[d.Name] = Extent{lists.Map(d.dims, f.integer), lists.Map(d.values, f.value)}
+		extents[d.Name] = Extent{lists.Map(d.dims, f.integer), lists.Map(d.values, f.value), !slices.ContainsFunc(d.values, f.varies)}
 		pointers.Sizes[d.Name] = f.Pool.Zero
 	}
 	return extents, lists.Map(l.statements, pointers.configure), nil
@@ -264,7 +273,7 @@ func (f *Family) configure(s statement) Configuration {
 		c.SharedBytes = f.integer(s.shared)
 	}
 	for _, arg := range s.args {
-		c.Args = append(c.Args, nil)
+		c.Args, c.IsFixed = append(c.Args, nil), append(c.IsFixed, arg.value != nil && !f.varies(arg.value))
 		if arg.value != nil {
 			c.Args[len(c.Args)-1] = f.value(arg.value)
 		}

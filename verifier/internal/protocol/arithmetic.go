@@ -1,7 +1,6 @@
 package protocol
 
 import (
-	"fmt"
 	"math"
 	"math/big"
 	"slices"
@@ -27,12 +26,15 @@ func (o operation) compute(op *ir.Compute) {
 		x = o.widenConstant(args[0])
 	case op.From == term.Pred && op.Type == term.Pred && connectives[op.Op] != nil:
 		x = connectives[op.Op](o.test(op.Args[0]), o.test(op.Args[1])).Indicator()
+	case o.keepsValues() && slices.ContainsFunc(args, isData): // a polynomial would not show how data are packed
+	case o.keepsValues() && (op.Op == term.FromInt || op.Op == term.FromUint):
+		args[0] = o.fit(o.state, args[0], number{int(op.From), op.Op == term.FromInt})
 	case isInteger:
 		x = o.integer(op, args)
 	}
 	if x == nil {
-		o.isLossy = o.isLossy || isInteger && !slices.ContainsFunc(args, func(x *poly.Int) bool { return x.Has(poly.Opaque) })
-		x = o.function(fmt.Sprint(op.Operation, op.Rounding), bits, args...)
+		o.isLossy = o.isLossy || isInteger && !slices.ContainsFunc(args, isData)
+		x = o.apply(op.Operation, op.Rounding, args...)
 	}
 	o.assign(op.To, bits, x)
 }

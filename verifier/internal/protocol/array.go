@@ -8,6 +8,7 @@ import (
 
 	"warpproof/internal/poly"
 	"warpproof/internal/ptx"
+	"warpproof/shapes"
 	"warpproof/verifier/internal/ir"
 )
 
@@ -43,8 +44,15 @@ type array struct {
 	origin any
 	// contents returns some bytes of an array that nothing writes, or nil.
 	contents    func(offset *poly.Int, size int64) *poly.Int
-	isOnHost    bool // it is the host's copy of a variable
-	isAllocated bool // it lives only while walker.holders counts some
+	input       *input // if it is a declared tensor
+	isOnHost    bool   // it is the host's copy of a variable
+	isAllocated bool   // it lives only while walker.holders counts some
+}
+
+// An input is a tensor at any one of the sizes, with its extent at all.
+type input struct {
+	shapes.Tensor
+	extent shapes.Extent
 }
 
 func (a *array) declaredElement() *ptx.Element {

@@ -3,6 +3,7 @@ package protocol
 import (
 	"context"
 	"math"
+	"math/big"
 	"slices"
 
 	"warpproof/internal/poly"
@@ -10,6 +11,8 @@ import (
 	"warpproof/shapes"
 	"warpproof/verifier/internal/ir"
 	"warpproof/verifier/internal/runner"
+	"warpproof/verifier/internal/tensorop"
+	"warpproof/verifier/internal/term"
 )
 
 // A Subject is a compiled program, at the sizes of one family.
@@ -22,6 +25,8 @@ type Subject struct {
 	Steps  []shapes.Step
 	// Speculates is as in machine.Config: a read of a variable that races is one that the optimiser added.
 	Speculates bool
+
+	keepsValues bool
 }
 
 // extract walks a subject until it has read no array as constant that turns out to be written.
@@ -35,6 +40,9 @@ func extract(ctx context.Context, subject Subject, known *refinements) *protocol
 			Pool: subject.Family.Pool, refinements: known, ctx: ctx, image: subject.Build.Image, constants: map[any]bool{},
 			copiesOf: map[*ir.Block]int64{}, arrays: map[*poly.Atom]*array{},
 			variables: map[*ptx.Variable]*array{}, hostVariables: map[*ptx.Variable]*array{},
+		}
+		if subject.keepsValues {
+			w.sources = sources{}
 		}
 		w.clocks, w.holders = w.newArray(array{space: counts}), w.newArray(array{space: counts})
 		s := &script{w, subject.Build, &state{w.True, map[location]cell{}}, extents, map[string]*tensor{}}
@@ -52,7 +60,7 @@ func extract(ctx context.Context, subject Subject, known *refinements) *protocol
 			isStale = isStale || w.written[origin]
 		}
 		if !isStale {
-			return &protocol{subject.Family, w.nodes}
+			return &protocol{subject.Family, w.nodes, s.named, w.sources}
 		}
 	}
 }
@@ -73,6 +81,7 @@ func (s *script) declare(t shapes.Tensor) {
 	}
 	size := s.count(extent.Dims).Times(bytes)
 	a := s.newArray(array{name: t.Name, space: ir.Global, size: size, element: bytes, align: tensorAlignment, origin: t.Name})
+	a.input = &input{t, extent}
 	a.contents = func(offset *poly.Int, size int64) *poly.Int {
 		if size != bytes {
 			return nil
@@ -107,6 +116,8 @@ type argument struct {
 	shapes.Arg
 	tensor *tensor   // of a tensor or a scalar
 	value  *poly.Int // an integer or an offset, or nil
+	// isFixed is set if its Number is the same at all sizes.
+	isFixed bool
 }
 
 func (a argument) isReal() bool {
@@ -123,14 +134,24 @@ func (w *walker) pointer(a argument) *poly.Int {
 	return a.tensor.address.Add(a.value.Times(a.tensor.element))
 }
 
-// scalar converts an argument to an integer or a float of some bits.
-func (w *walker) scalar(s *state, a argument, isInteger bool, bits int, isBool bool) *poly.Int {
-	x := a.value
-	if a.Kind == shapes.ScalarArg && !a.isReal() {
-		x = a.tensor.contents(w.Zero, a.tensor.element)
+// scalar converts an argument to an integer or a float.
+func (w *walker) scalar(s *state, a argument, to term.Type, isBool bool) *poly.Int {
+	x, bits := a.value, int(to.Width())
+	if a.Kind == shapes.ScalarArg {
+		x = w.constant(a.tensor.array, w.Zero, a.tensor.element)
 	}
 	switch {
-	case !isInteger || x == nil:
+	case to.IsFloat() && a.Kind == shapes.NumberArg && a.isFixed:
+		return w.Big(new(big.Int).SetUint64(to.FloatBits(a.Number.Real)))
+	case x == nil || !to.IsFloat() && a.isReal():
+		return w.unknown(bits, 0)
+	case to.IsFloat() && a.Kind == shapes.NumberArg:
+		return w.apply(term.FromInt.Between(term.B64, to), term.Nearest, x)
+	case to.IsFloat() && a.isReal() && tensorop.TypeOf(a.tensor.kind) == to:
+		return x
+	case to.IsFloat() && a.isReal():
+		return w.apply(term.Convert.Between(tensorop.TypeOf(a.tensor.kind), to), term.Nearest, x)
+	case to.IsFloat(), a.Kind == shapes.ScalarArg && isData(x) && w.keepsValues() && (isBool || a.tensor.element*8 < int64(bits)):
 		return w.unknown(bits, 0)
 	case isBool:
 		return x.EQ(w.Zero).Not().Indicator()
@@ -147,7 +168,7 @@ func (s *script) execute(step shapes.Step, c shapes.Configuration) {
 		if s.named[arg.Name] == nil && (arg.Kind == shapes.TensorArg || arg.Kind == shapes.ScalarArg) {
 			refuse("it is not known which tensor %s is", arg.Name)
 		}
-		s.arguments = append(s.arguments, argument{arg, s.named[arg.Name], c.Args[i]})
+		s.arguments = append(s.arguments, argument{arg, s.named[arg.Name], c.Args[i], c.IsFixed[i]})
 	}
 	switch step.Kind {
 	case shapes.ScratchStep:
@@ -169,7 +190,7 @@ func (s *script) launchKernel(kernel *ptx.Function, c shapes.Configuration) {
 		if a := s.arguments[i]; a.Kind == shapes.TensorArg || a.Kind == shapes.NoneArg {
 			values[i] = s.pointer(a)
 		} else {
-			values[i] = s.scalar(s.state, a, runner.TakesInteger(param), int(param.Size)*8, param.CType == "bool")
+			values[i] = s.scalar(s.state, a, runner.ParameterType(param, a.isReal()), param.CType == "bool")
 		}
 	}
 	s.start(s.state, kernel, c, nil, func(thread *state, i int, to *array) { s.poke(thread, to, 0, kernel.Params[i].Size, values[i]) })
@@ -186,5 +207,6 @@ func (s *script) keep(name string, i, count int) {
 		s.named[name] = s.results[i]
 	case declared != nil:
 		s.written[declared.origin] = true
+		s.nodes = append(s.nodes, &overwrite{s.place(s.state), declared.array})
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"warpproof/verifier/internal/host"
 	"warpproof/verifier/internal/ir"
 	"warpproof/verifier/internal/limits"
+	"warpproof/verifier/internal/tensorop"
 )
 
 // hostSide is what the walk knows of the call statement in progress.
@@ -80,7 +81,7 @@ func (o operation) elementType(i int) shapes.Type { return host.ElementType(quer
 
 func (o operation) scalarArgument() {
 	t := o.elementType(1)
-	o.write(o.state, o.argument(2), ir.Generic, t.Bytes(), o.scalar(o.state, o.passed(), !t.IsFloat(), int(t.Bytes())*8, t == shapes.Bool))
+	o.write(o.state, o.argument(2), ir.Generic, t.Bytes(), o.scalar(o.state, o.passed(), tensorop.TypeOf(t), t == shapes.Bool))
 }
 
 func (o operation) requireDefaultStream(i int) {

@@ -41,8 +41,12 @@ func (o operation) execute(in *ir.Instruction) {
 		o.load(op)
 	case *ir.Store:
 		o.store(op)
-	case *ir.Atomic, *ir.CheckAtomic:
-		o.atomic(op.(ir.Accessor).Where())
+	case *ir.CheckAtomic:
+		for _, a := range o.atomic(&op.Access) {
+			a.values = new([]*poly.Int) // its halves follow
+		}
+	case *ir.Atomic:
+		o.update(op)
 		o.clobber(in.Sets...)
 	case *ir.Barrier:
 		o.barrier(op)

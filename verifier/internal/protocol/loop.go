@@ -69,11 +69,11 @@ func (w *walker) summarise(f *frame, c *ir.Loop, entry *state) (exits []edge, ok
 	}
 	var bound *poly.Int
 	var isExact bool
+	var start, back *state
 	for rounds, isProved := w.Power(maxRoundBits).Low, false; !isProved; {
-		var back *state
 		n.counter = w.Variable(string(rune('i'+len(w.counters))), new(big.Int), rounds, marks)
 		w.counters, w.isLossy = append(w.counters, n.counter.Value), false
-		start := n.start()
+		start = n.start()
 		l.body = w.record(func() { back, exits = w.round(f, c, start.fork(w.True)) })
 		w.counters = w.counters[:len(w.counters)-1]
 		if back == nil {
@@ -94,6 +94,12 @@ func (w *walker) summarise(f *frame, c *ir.Loop, entry *state) (exits []edge, ok
 	}
 	if (n.isLossy || w.isLossy) && bound.High.Cmp(big.NewInt(maxUnrolled)) < 0 || len(exits) == 0 {
 		return nil, false
+	}
+	if w.keepsValues() {
+		if isBetterUnrolled(l.body, bound) {
+			return nil, false
+		}
+		n.defineCarried(start, back, exits)
 	}
 	w.at, w.isLossy = at, w.isLossy || n.isLossy
 	n.claimBound(l.repeats, bound)
@@ -123,8 +129,8 @@ func (n *induction) start() *state {
 	s := n.entry.fork(n.True)
 	for _, l := range locations(s.cells) {
 		c, next := s.cells[l], n.second.cells[l]
-		isData := next.x != nil && next.x.Has(poly.Opaque) && next.x.Atom() != nil && next.x.Atom().Kind == poly.Function
-		if n.trends[l] < uniform && (next.x == nil || next != c && isData) {
+		isComputed := next.x != nil && isData(next.x) && (n.keepsValues() || next.x.Atom() != nil && next.x.Atom().Kind == poly.Function)
+		if n.trends[l] < uniform && (next.x == nil || next != c && isComputed) {
 			n.trends[l] = uniform
 		}
 		x := n.guess(l, n.counter.Value)

@@ -1,7 +1,6 @@
 package protocol
 
 import (
-	"cmp"
 	"fmt"
 	"math/big"
 	"slices"
@@ -94,18 +93,24 @@ func (a *array) aligns(offset *poly.Int, size int64) *poly.Cond {
 	return a.address.Add(offset).Mod(p.Const(size)).EQ(p.Zero)
 }
 
-func (w *walker) note(s *state, t target, v verb, size int64, value *poly.Int, targets int) {
+// note adds an access to the protocol and returns it, unless no other thread can see it.
+func (w *walker) note(s *state, t target, v verb, size int64, value *poly.Int, targets int) *access {
 	if a := t.array; v != reads && a.origin != nil {
 		w.written[a.origin] = true
 	}
-	if w.launch == nil || t.array.isPrivate() {
-		return
+	at := place{s.guard.And(t.when), w.at}
+	if w.launch == nil && v != reads && !t.array.isPrivate() {
+		w.nodes = append(w.nodes, &overwrite{at, t.array})
 	}
-	n := &access{place{s.guard.And(t.when), w.at}, w.now(s), v, t.array, t.offset, size, value, w.copies, false, false, false}
+	if w.launch == nil || t.array.isPrivate() {
+		return nil
+	}
+	n := &access{place: at, clock: w.now(s), verb: v, array: t.array, offset: t.offset, size: size, value: value, copies: w.copies}
 	w.nodes = append(w.nodes, n)
 	if targets > 1 {
 		n.copies = scattered
 	}
+	return n
 }
 
 // read returns some consecutive values, of size bytes each.
@@ -113,9 +118,9 @@ func (w *walker) read(s *state, address *poly.Int, in ir.Space, size int64, coun
 	values := slices.Repeat([]*poly.Int{w.Zero}, count)
 	targets := w.reach(s, address, in, size*int64(count), reads)
 	for n, t := range targets {
-		w.note(s, t, reads, size*int64(count), nil, len(targets))
+		by := w.note(s, t, reads, size*int64(count), nil, len(targets))
 		for i := range values {
-			if x := w.fetch(s, t.array, t.offset.Plus(int64(i)*size), size); n == 0 {
+			if x := w.fetch(s, by, t.array, t.offset.Plus(int64(i)*size), size); n == 0 {
 				values[i] = x
 			} else {
 				values[i] = t.when.Pick(x, values[i])
@@ -125,21 +130,31 @@ func (w *walker) read(s *state, address *poly.Int, in ir.Space, size int64, coun
 	return values
 }
 
-func (w *walker) fetch(s *state, a *array, offset *poly.Int, size int64) *poly.Int {
+func (w *walker) fetch(s *state, by *access, a *array, offset *poly.Int, size int64) *poly.Int {
 	switch at, isFixed := offset.Int64(); {
 	case a.isPrivate() && isFixed:
 		return w.peek(s, a, at, size)
 	case a.isPrivate():
 		w.isLossy = w.isLossy || s.holdsIndex(a)
 	case a.origin != nil && !w.written[a.origin]:
-		var known *poly.Int
 		w.constants[a.origin] = true
-		if a.contents != nil {
-			known = a.contents(offset, size)
-		}
-		return cmp.Or(known, w.function(fmt.Sprint("bytes of ", a.id, " ", size), int(size)*8, offset))
+		return w.constant(a, offset, size)
 	}
-	return w.anything(int(size) * 8)
+	return w.define(w.anything(int(size)*8), &fetched{by, offset, size})
+}
+
+// constant returns some of the bytes that an array starts with.
+func (w *walker) constant(a *array, offset *poly.Int, size int64) *poly.Int {
+	if a.contents != nil {
+		if known := a.contents(offset, size); known != nil && !(w.keepsValues() && isData(known)) {
+			return known
+		}
+	}
+	name := fmt.Sprint("bytes of ", a.id, " ", size)
+	if w.keepsValues() {
+		w.sources[name] = constantRead{a, size}
+	}
+	return w.function(name, int(size)*8, offset)
 }
 
 // write stores some consecutive values, of size bytes each.
@@ -153,7 +168,9 @@ func (w *walker) write(s *state, address *poly.Int, in ir.Space, size int64, val
 			if len(values) > 1 {
 				value = w.function(fmt.Sprint("vector of ", size), int(total)*8, values...)
 			}
-			w.note(s, t, writes, total, value, len(targets))
+			if a := w.note(s, t, writes, total, value, len(targets)); a != nil {
+				a.values = &values
+			}
 		case isFixed && len(targets) == 1:
 			for i, x := range values {
 				w.poke(s, t.array, at+int64(i)*size, size, x)
@@ -197,13 +214,23 @@ func (o operation) store(op *ir.Store) {
 	o.write(o.state, o.address(&op.Access), op.Space, op.Size, values...)
 }
 
-func (o operation) atomic(at *ir.Access) {
+func (o operation) atomic(at *ir.Access) []*access {
 	if at.Scope < ir.DeviceScope {
 		o.refuse()
 	}
+	earlier := len(o.nodes)
 	targets := o.reach(o.state, o.address(at), at.Space, at.Size, updates)
 	for _, t := range targets {
 		o.note(o.state, t, updates, at.Size, nil, len(targets))
+	}
+	return o.accessesSince(earlier)
+}
+
+func (o operation) update(op *ir.Atomic) {
+	for _, a := range o.atomic(&op.Access) {
+		if op.Update == ir.Applies {
+			a.values, a.update = &[]*poly.Int{o.value(op.X, int(op.Size)*8)}, op.Operation
+		}
 	}
 }
 

@@ -49,7 +49,7 @@ func (w *walker) reduce(x *poly.Int, bits int) *poly.Int {
 func (w *walker) bounded(x *poly.Int, bits int) cell {
 	x = w.reduce(x, bits)
 	if x.Complexity() > maxComplexity && bits > 0 {
-		x = w.unknown(bits, x.Marks)
+		x = w.define(w.unknown(bits, x.Marks), x)
 	}
 	return cell{x, bits}
 }

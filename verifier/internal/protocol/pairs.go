@@ -52,7 +52,7 @@ func (c *checker) checkAccesses(speculates bool) {
 	seen := map[key]bool{}
 	for _, e := range eventsOf[*access](c.protocol) {
 		a, k := e.node, key{*e.node, e.guard, e.launch}
-		k.place, k.copies = (place{}), 0
+		k.place, k.copies, k.values, k.collective = (place{}), 0, nil, nil
 		if seen[k] {
 			continue
 		}

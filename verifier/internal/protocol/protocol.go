@@ -18,15 +18,19 @@ import (
 	"warpproof/internal/srcpos"
 	"warpproof/shapes"
 	"warpproof/verifier/internal/ir"
+	"warpproof/verifier/internal/term"
 )
 
 // A protocol is what a program does at the sizes of one family.
 type protocol struct {
 	family *shapes.Family
 	body   []node
+	// tensors has what each name stands for at the end, and nil if that is not known.
+	tensors map[string]*tensor
+	sources sources
 }
 
-// A node is a *claim, *access, *wait, *work, *loop or *launch.
+// A node is a *claim, *access, *wait, *work, *loop, *launch or *overwrite.
 type node interface{ at() *place }
 
 // A place is where a node is, and when it happens, given that the node around it does.
@@ -70,6 +74,16 @@ type access struct {
 	isReadOnly bool // it promises that the launch has not written these bytes
 	// isForOthers is set if the thread only gives the address, and lanes of its warp make the access.
 	isForOthers bool
+	// These say what is written, if the walk keeps values: some of one size in a row, or else what a collective stores.
+	values     *[]*poly.Int
+	collective *collective
+	update     term.Operation // with which an atomic combines its value
+}
+
+// An overwrite is work of the host that changes an array in a way that the walk does not follow.
+type overwrite struct {
+	place
+	array *array
 }
 
 // A clock counts what a thread has waited for.

@@ -43,6 +43,7 @@ type walker struct {
 	hostVariables   map[*ptx.Variable]*array
 	constants       map[any]bool // the origins of the arrays that were read as if nothing wrote them
 	clocks, holders *array
+	sources         sources // nil unless it keeps values
 	hostSide
 }
 
@@ -264,5 +265,12 @@ func (w *walker) step(f *frame, s *state, in *ir.Instruction) bool {
 		panic(w.ctx.Err())
 	}
 	w.in, w.at = in.Statement, w.positionOf(in.Statement.Source)
-	return w.attempt(s, func() { operation{walker: w, frame: f, state: s}.execute(in) }) && s.guard != w.False
+	return w.attempt(s, func() {
+		o := operation{walker: w, frame: f, state: s}
+		if op, ok := in.Op.(ir.Collective); ok && w.keepsValues() {
+			o.gather(in, op)
+		} else {
+			o.execute(in)
+		}
+	}) && s.guard != w.False
 }

@@ -52,10 +52,13 @@ func scalarType(param *ptx.Variable, argumentIsFloat bool) (term.Type, error) {
 	return term.Type(param.Size * 8), nil
 }
 
-// TakesInteger reports whether a kernel's parameter holds an integer argument as one.
-func TakesInteger(param *ptx.Variable) bool {
-	t, err := scalarType(param, false)
-	return isPointer(param) || err == nil && !t.IsFloat()
+// ParameterType returns the type in which a kernel's parameter holds a number. That of a pointer is its bits.
+func ParameterType(param *ptx.Variable, argumentIsFloat bool) term.Type {
+	t, err := scalarType(param, argumentIsFloat)
+	if err != nil {
+		return term.Type(min(param.Size, 8) * 8)
+	}
+	return t
 }
 
 func (r *Run) argument(arg shapes.Arg, param *ptx.Variable) (term.Term, error) {
