@@ -119,7 +119,7 @@ func talliesOf(ctx context.Context, s *sweep.Sweep, subject *question.Subject, s
 
 func (t tally) exactness() (count int) {
 	for _, f := range t.Formulas {
-		if f.IsExact {
+		if f.Factor == 1 {
 			count++
 		}
 	}
@@ -181,7 +181,7 @@ func compareCounts(s *sweep.Sweep, c *measure.ProgramCost, tallies []tally) (mea
 		sample.Counts[name] = count
 		for _, t := range tallies {
 			bound, applies := t.At(metric, s.Sizes)
-			if applies && (bound < count || t.Formulas[metric].IsExact && bound != count && c.AtLeast == nil && !s.Skipped) {
+			if applies && (bound < count || t.Formulas[metric].Factor == 1 && bound != count && c.AtLeast == nil && !s.Skipped) {
 				return sample, fmt.Errorf("internal error: the formula %s gives %d %s at %v, but a run has %d",
 					t.Formulas[metric].Value, bound, name, s.Sizes, count)
 			}
@@ -198,7 +198,7 @@ func describeFormulas(tallies []tally) (formulas []measure.CostFormula) {
 		given := strings.Join(t.given, " && ")
 		for _, metric := range protocol.Metrics {
 			name, f := metricNames[metric], t.Formulas[metric]
-			formulas = append(formulas, measure.CostFormula{Metric: name, Formula: f.Value.String(), Exact: f.IsExact, Given: given})
+			formulas = append(formulas, measure.CostFormula{Metric: name, Formula: f.Value.Expression(), Exact: f.Factor == 1, Given: given, Factor: f.Factor})
 		}
 	}
 	return formulas

@@ -8,6 +8,8 @@ import (
 	"warpproof/internal/poly"
 )
 
+func isOfSizes(x *poly.Int) bool { return !x.Has(poly.Run | poly.Block | poly.Thread) }
+
 // upper bounds x in terms of the sizes alone.
 func (s scope) upper(x *poly.Int) *poly.Int { return s.extreme(x, true) }
 
@@ -75,55 +77,6 @@ func (s scope) extremeOf(a *poly.Atom, isUpper bool) *poly.Int {
 		}
 	}
 	return p.Big(a.High)
-}
-
-// simplify returns the same function of the sizes, without the cases that unrolling a loop adds.
-func (c *counter) simplify(x *poly.Int) *poly.Int {
-	var expand *poly.Substitution
-	expand = poly.Replacing(func(a *poly.Atom) *poly.Int {
-		if a.Kind != poly.Remainder || a.Args[1].Low.Sign() <= 0 {
-			return nil
-		}
-		x, d := expand.Int(a.Args[0]), expand.Int(a.Args[1])
-		return x.Sub(x.Div(d).Mul(d))
-	})
-	x = c.dropCases(x)
-	if expanded := c.dropCases(expand.Int(x)); len(expanded.String()) < len(x.String()) {
-		return expanded
-	}
-	return x
-}
-
-// dropCases replaces each choice by whichever of its stand-ins leaves x the same.
-func (c *counter) dropCases(x *poly.Int) *poly.Int {
-	const maxTries = 200
-	for isSimpler, tries := true, 0; isSimpler; {
-		isSimpler = false
-		for _, a := range poly.Atoms(x) {
-			for _, other := range standIns(a) {
-				if y := (poly.Values{a: other}).Substitution().Int(x); !isSimpler && tries < maxTries {
-					tries, isSimpler = tries+1, c.neverQuickly(x.EQ(y).Not())
-					if isSimpler {
-						x = y
-					}
-				}
-			}
-		}
-	}
-	return x
-}
-
-func standIns(a *poly.Atom) []*poly.Int {
-	if a.Kind == poly.Minimum || a.Kind == poly.Maximum {
-		return a.Args
-	} else if a.Kind != poly.Choice {
-		return nil
-	}
-	// Whether a remainder by two is there is that remainder.
-	if conjuncts, _ := a.Test.Conjuncts(); len(conjuncts) == 1 && conjuncts[0].Relation == poly.Unequal {
-		return []*poly.Int{a.Args[0], a.Args[1], conjuncts[0].Side, conjuncts[0].Side.Times(-1)}
-	}
-	return a.Args
 }
 
 // tiles guesses the whole tiles from what the sizes are divided by: first in the grid, or else the

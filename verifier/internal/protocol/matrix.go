@@ -64,6 +64,10 @@ func (o operation) moveMatrix(op *ir.MoveMatrix) {
 		piece := lane.Plus(first)
 		row, within := piece.DivMod(o.Const(rowBytes / size))
 		for _, a := range o.touchPiece(piece.LT(o.Const(pieces)), address.Add(row.Mul(apart)).Add(within.Times(size)), op.Space, size, v) {
+			if a.array.space == ir.Shared { // which serves a matrix column by column
+				column, down := piece.DivMod(o.Const(int64(runs)))
+				a.servedShift = down.Sub(row).Mul(apart).Add(column.Sub(within).Times(size))
+			}
 			atStart := &state{guard: a.guard.And(piece.EQ(o.Zero))}
 			o.require(atStart, a.array.aligns(a.offset, alignment), Unmodelled,
 				"this matrix may not start at a multiple of %d bytes", alignment)

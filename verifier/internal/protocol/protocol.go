@@ -74,6 +74,8 @@ type access struct {
 	isReadOnly bool // it promises that the launch has not written these bytes
 	// isForOthers is set if the thread only gives the address, and lanes of its warp make the access.
 	isForOthers bool
+	// servedShift is how far from here the piece is that the cost model gives this lane, if any lane may stand for any.
+	servedShift *poly.Int
 	// These say what is written, if the walk keeps values: some of one size in a row, or else what a collective stores.
 	values     *[]*poly.Int
 	collective *collective

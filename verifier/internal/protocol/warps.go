@@ -1,49 +1,56 @@
 package protocol
 
 import (
+	"math"
+	"math/big"
 	"slices"
 
 	"warpproof/internal/poly"
-	"warpproof/verifier/internal/cost"
-	"warpproof/verifier/internal/ir"
+	"warpproof/verifier/internal/lattice"
+	"warpproof/verifier/internal/limits"
 )
 
-// An amount bounds what all the warps of a block spend on one node, once.
-type amount struct {
-	count   *poly.Int
-	isExact bool
+// A span is the least and the most that something costs.
+type span struct{ least, most int64 }
+
+// slack is by what factor the most may be too much, and infinite if nothing limits that.
+func (s span) slack() float64 {
+	if s.least == s.most {
+		return 1
+	}
+	return float64(s.most) / float64(s.least)
 }
+
+// A price gives the cost of a node to a warp, from its first thread and its lanes that meet each of some conditions.
+type price func(first int, lanes []uint32) span
 
 // warps looks at each thread of a launch's block in turn.
 type warps struct {
-	*poly.Pool
-	lanes       []*poly.Substitution // by linear index; nil if the block depends on the sizes
+	*lattice.Space
+	launch      *launch
+	threads     []*poly.Substitution // by linear index; nil if the sizes decide which are in a warp
+	readings    map[poly.Comparison]*reading
 	isScattered bool
-	known       map[pattern]amount
+	neverPart   bool // no branch splits any
 }
 
-// A pattern is all that the cost of an access depends on.
-type pattern struct {
-	active       *poly.Cond
-	address      *poly.Int // only the part that varies between lanes, and the constant within a row of banks
-	grain        int64     // the rest is a multiple of this
-	size, copies int64
-	space        ir.Space
-}
-
-func newWarps(l *launch) *warps {
-	w := &warps{Pool: l.shared.Pool(), known: map[pattern]amount{}}
-	threads, isFixed := volume(l.block).Int64()
-	for t := int64(0); isFixed && t < threads; t++ {
+func newWarps(space *lattice.Space, l *launch) *warps {
+	w := &warps{Space: space, launch: l, readings: map[poly.Comparison]*reading{}}
+	if !volume(l.block).IsConst() && volume(l.block) != l.block[0] {
+		return w
+	}
+	block := l.block
+	block[0] = w.Big(block[0].High).Min(w.Const(limits.MaxThreads))
+	for t := range min(volume(block).Low.Int64(), limits.MaxThreads) {
 		values, rest := poly.Values{}, w.Const(t)
 		for i, index := range l.threadIdx {
-			q, r := rest.DivMod(l.block[i])
+			q, r := rest.DivMod(block[i])
 			rest = q
 			if index != w.Zero {
 				values[index.Atom()] = r
 			}
 		}
-		w.lanes = append(w.lanes, values.Substitution())
+		w.threads = append(w.threads, values.Substitution())
 	}
 	return w
 }
@@ -55,156 +62,168 @@ func (l *launch) isOfThread(x *poly.Int) bool {
 	})
 }
 
-// groups returns the active ones of every so many consecutive lanes, where there are any.
-func (w *warps) groups(width int, active *poly.Cond) (all [][]*poly.Substitution) {
-	for lanes := range slices.Chunk(w.lanes, width) {
-		lanes = slices.DeleteFunc(slices.Clone(lanes), func(lane *poly.Substitution) bool { return lane.Cond(active) == w.False })
-		if len(lanes) > 0 {
-			all = append(all, lanes)
-		}
-	}
-	return all
+// A reading says, for each thread, where on an axis a comparison holds. With no axis it is read at 0.
+type reading struct {
+	axis  lattice.Axis
+	holds []interval
 }
 
-// passes counts the times that warps run some code.
-func (w *warps) passes(s scope, active *poly.Cond, copies int64) amount {
-	if w.isScattered {
-		copies = scattered
+// An interval has its start and not its end.
+type interval struct{ start, end int64 }
+
+var everywhere = interval{math.MinInt64, math.MaxInt64}
+
+// read returns nil unless a thread's index only adds a number to the side.
+func (w *warps) read(c poly.Comparison) *reading {
+	if known, ok := w.readings[c]; ok {
+		return known
 	}
-	if w.lanes == nil {
-		return amount{count: s.upper(volume(s.launch.block)).Plus(warpSize - 1).Div(w.Const(warpSize)).Times(copies)}
+	w.readings[c] = nil
+	own := termsOf(c.Side, w.launch.isOfThread)
+	common, r := c.Side.Sub(own), &reading{}
+	if common.Has(poly.Lane) || readsData(common) || own.Low.BitLen() > maxRoundBits || own.High.BitLen() > maxRoundBits {
+		return nil
 	}
-	var count int64
-	for _, lanes := range w.groups(warpSize, active) {
-		count += min(copies, int64(len(lanes)))
+	scale := big.NewInt(1)
+	if common != w.Zero {
+		r.axis, scale = w.Axis(common)
 	}
-	return amount{w.Const(count), copies == 1}
+	if !scale.IsInt64() {
+		return nil
+	}
+	for _, thread := range w.threads {
+		r.holds = append(r.holds, solve(scale.Int64(), thread.Int(own).Low.Int64(), c.IsEqual))
+	}
+	w.readings[c] = r
+	return r
 }
 
-// split counts the warps whose lanes disagree on a test.
-func (w *warps) split(active, test *poly.Cond) amount {
-	either := len(w.groups(warpSize, active.And(test))) + len(w.groups(warpSize, active.And(test.Not())))
-	return amount{w.Const(int64(either - len(w.groups(warpSize, active)))), true}
+// solve returns the x for which scale·x + offset is zero, or else is not negative.
+func solve(scale, offset int64, isEqual bool) interval {
+	size := max(scale, -scale)
+	rest := (offset%size + size) % size
+	steps := (offset - rest) / size
+	holds := interval{-steps, everywhere.end}
+	if scale < 0 {
+		holds = interval{everywhere.start, steps + 1}
+	}
+	switch {
+	case isEqual && rest != 0:
+		return interval{everywhere.end, everywhere.end}
+	case isEqual:
+		return interval{-offset / scale, -offset/scale + 1}
+	}
+	return holds
 }
 
-const bankRow = cost.Banks * cost.BankBytes
+// maxCells limits the ways in which the comparisons of one node may come out for one warp.
+const maxCells = 20000
 
-// traffic counts the sectors of a global access, or the conflicts of a shared one.
-func (w *warps) traffic(s scope, active *poly.Cond, a *access) amount {
-	if w.lanes == nil || w.isScattered || a.copies == scattered {
-		return amount{count: w.passes(s, active, scattered).count} // a lane costs at most one
-	}
-	address := a.array.address.Add(a.offset)
-	own := w.Sum(slices.DeleteFunc(slices.Clone(address.Terms), func(t poly.Term) bool { return !w.Sum(t).Has(poly.Lane) })...)
-	inRow := w.Big(address.Constant()).Mod(w.Const(bankRow))
-	p := pattern{active, own.Add(inRow), grainOf(address.Sub(own), bankRow), a.size, a.copies, a.array.space}
-	if _, ok := w.known[p]; !ok {
-		total, isExact, width := int64(0), a.copies == 1, warpSize
-		if p.space == ir.Shared {
-			width = cost.LanesPerPass(p.size)
-		}
-		for _, lanes := range w.groups(width, active) {
-			count, exact := w.worst(p, lanes)
-			if p.space == ir.Shared {
-				count--
-			}
-			total, isExact = total+min(count*p.copies, int64(len(lanes))), isExact && exact
-		}
-		w.known[p] = amount{w.Const(total), isExact}
-	}
-	return w.known[p]
+// A survey prices one node wherever its comparisons come out differently.
+type survey struct {
+	*warps
+	conditions []*poly.Cond
+	price      price
+	slack      float64
+
+	first, cells int // of the warp in hand
+	at           map[lattice.Axis]int64
+	edges        map[lattice.Axis][]int64 // where some lane's comparison changes, ascending
 }
 
-// grainOf returns the greatest divisor of a power of two that x is a multiple of, but for its constant.
-func grainOf(x *poly.Int, power int64) int64 {
-	if content := x.Content(); content.Sign() != 0 {
-		return min(power, 1<<min(content.TrailingZeroBits(), maxRoundBits))
+// cost returns the most that a block spends on a node, or nil if it has too many cases. All comparisons must have readings.
+func (w *warps) cost(conditions []*poly.Cond, p price) (total lattice.Steps, slack float64) {
+	s := &survey{warps: w, conditions: conditions, price: p, slack: 1, at: map[lattice.Axis]int64{}}
+	var comparisons []poly.Comparison
+	for _, condition := range conditions {
+		comparisons = append(comparisons, condition.Comparisons()...)
 	}
-	return power
-}
-
-// A cluster is lanes whose addresses are at known distances.
-type cluster struct {
-	base    *poly.Int
-	offsets []uint64 // ascending, and from far enough up that none is negative
-}
-
-const offsetOrigin = 1 << 48
-
-// worst returns the most sectors or passes that some lanes need together, and whether they always do.
-func (w *warps) worst(p pattern, lanes []*poly.Substitution) (total int64, isExact bool) {
-	var clusters []*cluster
-	for _, lane := range lanes {
-		address := lane.Int(p.address)
-		base := address.Sub(w.Big(address.Constant()))
-		i := slices.IndexFunc(clusters, func(c *cluster) bool { return c.base == base })
-		if i < 0 {
-			i, clusters = len(clusters), append(clusters, &cluster{base: base})
-		}
-		clusters[i].offsets = append(clusters[i].offsets, uint64(address.Constant().Int64()+offsetOrigin))
-	}
-	count, unit := cost.SectorsOf, int64(cost.SectorBytes)
-	if p.space == ir.Shared {
-		count, unit = cost.PassesOf, cost.BankBytes
-	}
-	isExact = p.space == ir.Global || len(clusters) == 1
-	for i, c := range clusters {
-		slices.Sort(c.offsets)
-		c.offsets = slices.Compact(c.offsets)
-		var counts []int64
-		for shift := int64(0); shift < unit; shift += min(p.grain, grainOf(c.base, unit)) {
-			shifted := slices.Clone(c.offsets)
-			for j := range shifted {
-				shifted[j] += uint64(shift)
-			}
-			if int64(shifted[0])%min(p.size, unit) == 0 { // accesses are known to be aligned
-				counts = append(counts, count(shifted, p.size))
+	total = lattice.Steps{}
+	for ; s.first < len(w.threads); s.first += warpSize {
+		s.cells, s.edges = 0, map[lattice.Axis][]int64{}
+		for _, c := range comparisons {
+			r := w.read(c)
+			for _, holds := range s.ofWarp(r) {
+				s.edges[r.axis] = append(s.edges[r.axis], holds.start, holds.end)
 			}
 		}
-		if counts == nil {
-			counts = []int64{int64(len(c.offsets))}
+		for axis, edges := range s.edges {
+			slices.Sort(edges)
+			s.edges[axis] = slices.DeleteFunc(slices.Compact(edges), func(at int64) bool { return at == everywhere.start || at == everywhere.end })
 		}
-		total += slices.Max(counts)
-		isExact = isExact && slices.Min(counts) == slices.Max(counts) &&
-			!slices.ContainsFunc(clusters[:i], func(d *cluster) bool { return !w.precedes(p, c, d) && !w.precedes(p, d, c) })
+		cost := s.expand()
+		if cost == nil {
+			return nil, 0
+		}
+		total.Add(cost, 1)
 	}
-	return total, isExact
+	return total, s.slack
 }
 
-// precedes reports whether all the sectors of a come before those of b.
-func (w *warps) precedes(p pattern, a, b *cluster) bool {
-	last, first := int64(a.offsets[len(a.offsets)-1]), int64(b.offsets[0])
-	grain := min(p.grain, grainOf(a.base, cost.SectorBytes), grainOf(b.base, cost.SectorBytes))
-	return b.base.Sub(a.base).Plus(first/grain*grain-last/grain*grain).GE(w.Const(cost.SectorBytes)) == w.True
+func (s *survey) ofWarp(r *reading) []interval {
+	return r.holds[s.first:min(s.first+warpSize, len(r.holds))]
 }
 
-// scattered is the copies of code that each lane may run by itself, or with lanes in other rounds.
-const scattered = warpSize
+// expand returns the warp's cost as a function of the axes that have no value yet.
+func (s *survey) expand() lattice.Steps {
+	lanes, all := make([]uint32, len(s.conditions)), uint32(1<<min(warpSize, len(s.threads)-s.first)-1)
+	for i, condition := range s.conditions {
+		var open lattice.Axis
+		lanes[i], open = s.lanesWith(condition, all)
+		if open != 0 {
+			return s.expandAlong(open)
+		}
+	}
+	s.cells++
+	cost := s.price(s.first, lanes)
+	s.slack = max(s.slack, cost.slack())
+	return lattice.Constant(cost.most)
+}
 
-// countCopies bounds how many times a warp runs each block of a function in one round of the loops around
-// it. Lanes that part meet again only at the branch's postdominator, so a block before that runs once a path.
-func countCopies(whole *ir.Loop, copies map[*ir.Block]int64) {
-	for _, b := range whole.Blocks {
-		for _, p := range b.Entries() {
-			if p.Order < b.Order && p.Loop.Has(b) {
-				copies[b] += copies[p]
-			} else if p.Order < b.Order {
-				copies[b] += scattered
-			}
-		}
-		for d := b.Dominator; d != nil; d = d.Dominator {
-			if d.Loop == b.Loop && b.PostDominates(d) {
-				copies[b] = copies[d]
-			}
-		}
-		copies[b] = min(max(copies[b], 1), scattered)
+func (s *survey) expandAlong(axis lattice.Axis) lattice.Steps {
+	if len(s.at) == lattice.MaxAxes || s.cells > maxCells {
+		return nil
 	}
-	for _, head := range whole.Blocks[1:] {
-		latches := head.Latches()
-		if head == head.Loop.Head && (len(latches) > 1 || copies[latches[0]] != copies[head] || latches[0].Loop != head.Loop) {
-			for _, b := range head.Loop.Blocks {
-				copies[b] = scattered
-			}
+	defer delete(s.at, axis)
+	s.at[axis] = everywhere.start
+	below, total := s.expand(), lattice.Steps{}
+	total.Add(below, 1)
+	for _, edge := range s.edges[axis] {
+		if below != nil {
+			s.at[axis] = edge
+			above := s.expand()
+			total.AddJump(axis, edge, below, above)
+			below = above
 		}
 	}
+	if below == nil {
+		return nil
+	}
+	return total
+}
+
+// lanesWith returns those among some lanes that meet a condition, or else an axis that must have a value first.
+func (s *survey) lanesWith(condition *poly.Cond, among uint32) (lanes uint32, open lattice.Axis) {
+	if among == 0 || condition == s.False {
+		return 0, 0
+	} else if condition == s.True {
+		return among, 0
+	}
+	first, yes, no := condition.Decision()
+	r := s.read(first)
+	at, hasValue := s.at[r.axis]
+	if r.axis != 0 && !hasValue {
+		return 0, r.axis
+	}
+	for lane, holds := range s.ofWarp(r) {
+		if holds.start <= at && at < holds.end {
+			lanes |= 1 << lane
+		}
+	}
+	with, open := s.lanesWith(yes, among&lanes)
+	if open != 0 {
+		return 0, open
+	}
+	without, open := s.lanesWith(no, among&^lanes)
+	return with | without, open
 }
