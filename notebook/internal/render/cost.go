@@ -190,11 +190,13 @@ func (d *Document) growth(p costed, c Context) {
 		default:
 			d.heading("%s where %s", p.name, f.Given)
 		}
+		text := "at most " + f.Formula
 		if f.Exact {
-			d.labelled(formulaLabels[f.Metric], "exactly "+f.Formula, plain)
-		} else {
-			d.labelled(formulaLabels[f.Metric], "at most "+f.Formula, plain)
+			text = "exactly " + f.Formula
+		} else if f.Factor > 0 {
+			text += fmt.Sprintf(", which is within a factor of %d", f.Factor)
 		}
+		d.labelled(formulaLabels[f.Metric], text, plain)
 	}
 	for _, metric := range []string{"sectors", "bank_conflicts", "divergent_branches", "instructions"} {
 		if len(p.Samples) > 1 && slices.ContainsFunc(p.Samples, func(s verifier.CostSample) bool { return s.Bounds[metric] > 0 }) {

@@ -181,9 +181,10 @@ func compareCounts(s *sweep.Sweep, c *measure.ProgramCost, tallies []tally) (mea
 		sample.Counts[name] = count
 		for _, t := range tallies {
 			bound, applies := t.At(metric, s.Sizes)
-			if applies && (bound < count || t.Formulas[metric].Factor == 1 && bound != count && c.AtLeast == nil && !s.Skipped) {
+			factor := int64(t.Formulas[metric].Factor)
+			if applies && (bound < count || factor > 0 && bound > factor*count && c.AtLeast == nil && !s.Skipped) {
 				return sample, fmt.Errorf("internal error: the formula %s gives %d %s at %v, but a run has %d",
-					t.Formulas[metric].Value, bound, name, s.Sizes, count)
+					t.Formulas[metric].Value.Expression(), bound, name, s.Sizes, count)
 			}
 			if known, ok := sample.Bounds[name]; applies && (!ok || bound < known) {
 				sample.Bounds[name] = bound
@@ -198,7 +199,8 @@ func describeFormulas(tallies []tally) (formulas []measure.CostFormula) {
 		given := strings.Join(t.given, " && ")
 		for _, metric := range protocol.Metrics {
 			name, f := metricNames[metric], t.Formulas[metric]
-			formulas = append(formulas, measure.CostFormula{Metric: name, Formula: f.Value.Expression(), Exact: f.Factor == 1, Given: given, Factor: f.Factor})
+			formulas = append(formulas,
+				measure.CostFormula{Metric: name, Formula: f.Value.Expression(), Exact: f.Factor == 1, Given: given, Factor: f.Factor})
 		}
 	}
 	return formulas

@@ -1,6 +1,7 @@
 package forall
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -13,7 +14,6 @@ import (
 	"warpproof/cudaparse"
 	"warpproof/shapes"
 	"warpproof/verifier/internal/measure"
-	"warpproof/verifier/internal/protocol"
 	"warpproof/verifier/internal/question"
 	"warpproof/verifier/internal/sweep"
 )
@@ -39,22 +39,36 @@ func scatteredSizes(spec *shapes.Spec, count int) (instances []shapes.Instance) 
 	return instances
 }
 
-// printedValue evaluates a formula as a reader would, with C's division.
-func printedValue(expression string, sizes map[string]int64) int64 {
-	text := ""
-	for name, size := range sizes {
-		text += fmt.Sprintf("%s=%d ", name, size)
+// countBeside runs some sizes, and fails if a formula belies what it says of itself, or reads otherwise in print.
+func countBeside(ctx context.Context, s *sweep.Sweep, instance shapes.Instance, tallies []tally) (measure.CostSample, error) {
+	costs, err := measure.At(ctx, s, instance)
+	if costs == nil {
+		return measure.CostSample{}, err
 	}
-	return orPanic(orPanic(shapes.Parse(text + "value=(" + expression + ")")).First()).Sizes()["value"]
+	sizes := ""
+	for name, size := range instance.Sizes() {
+		sizes += fmt.Sprintf("%s=%d ", name, size)
+	}
+	for _, t := range tallies {
+		for metric, f := range t.Formulas {
+			value, applies := t.At(metric, instance.Sizes())
+			text := f.Value.Expression()
+			if applies && orPanic(orPanic(shapes.Parse(sizes + "value=(" + text + ")")).First()).Sizes()["value"] != value {
+				return measure.CostSample{}, fmt.Errorf("%s is not %d at %s", text, value, sizes)
+			}
+		}
+	}
+	return compareCounts(s, costs["k"], tallies)
 }
 
 // With -v this is also the benchmark of formulas: it logs each, and by how much it was most above a count.
 func TestFormulasOfUsualKernelsAreCloseToTheCounts(t *testing.T) {
 	for _, path := range orPanic(filepath.Glob("testdata/cost/*.cu")) {
 		t.Run(strings.TrimSuffix(filepath.Base(path), ".cu"), func(t *testing.T) {
-			t.Parallel()
 			text := string(orPanic(os.ReadFile(path)))
-			header := func(name string) string { return regexp.MustCompile("// " + name + ": (.*)").FindStringSubmatch(text)[1] }
+			header := func(name string) string {
+				return regexp.MustCompile("// " + name + ": (.*)").FindStringSubmatch(text)[1]
+			}
 			source := cudaparse.Source{Name: "k", Language: cudaparse.CUDA, Text: text}
 			q := question.New(question.Options{}, question.Program{Source: source, Launch: orPanic(shapes.ParseLaunch(header("launch")))})
 			s, spec, start := sweep.New(q), orPanic(shapes.Parse(header("shapes"))), time.Now()
@@ -63,24 +77,21 @@ func TestFormulasOfUsualKernelsAreCloseToTheCounts(t *testing.T) {
 				t.Fatal(s.Reason)
 			}
 			t.Logf("derived in %.1f s", time.Since(start).Seconds())
-			formulas, worst := describeFormulas(tallies), map[string]float64{}
-			for _, instance := range scatteredSizes(spec, 30**soak) {
-				sample, err := compareCounts(s, orPanic(measure.At(t.Context(), s, instance))["k"], tallies)
-				if err != nil {
-					t.Fatal(err)
+			worst := map[string]float64{}
+			for _, instance := range scatteredSizes(spec, 60**soak) {
+				sample, err := countBeside(t.Context(), s, instance, tallies)
+				if err != nil || !s.IsClean() {
+					t.Fatal(err, s.Reason)
 				}
 				for name, count := range sample.Counts {
 					worst[name] = max(worst[name], float64(max(sample.Bounds[name], 1))/float64(max(count, 1)))
 				}
-				for i, f := range formulas {
-					value, applies := tallies[i/len(protocol.Metrics)].At(protocol.Metrics[i%len(protocol.Metrics)], sample.Sizes)
-					if applies && printedValue(f.Formula, sample.Sizes) != value {
-						t.Errorf("%s is not %d at %v", f.Formula, value, sample.Sizes)
-					}
-				}
 			}
-			for i, f := range formulas {
-				t.Logf("%s [%s] x%d, seen %.2f: %s", f.Metric, f.Given, tallies[i/4].Formulas[protocol.Metrics[i%4]].Factor, worst[f.Metric], f.Formula)
+			for _, f := range describeFormulas(tallies[:1]) {
+				t.Logf("%s, factor %d, seen %.2f: %s", f.Metric, f.Factor, worst[f.Metric], f.Formula)
+				if !f.Exact && (f.Factor != 2 || !strings.Contains(header("within 2"), f.Metric)) {
+					t.Errorf("%s has a factor of %d", f.Metric, f.Factor)
+				}
 			}
 		})
 	}

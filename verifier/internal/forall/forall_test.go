@@ -94,8 +94,8 @@ func TestForAllNeverProvesWhatSomeSizeRefutes(t *testing.T) {
 	}
 }
 
-func TestNoCostFormulaIsBelowACount(t *testing.T) {
-	var bounded atomic.Int64
+func TestNoCountBeliesACostFormula(t *testing.T) {
+	var bounded, tight atomic.Int64
 	count := 12 * *soak
 	eachGenerated(t, count, func(t *testing.T, seed int, p question.Program) {
 		ctx, s, spec := begin(t, question.Options{}, p)
@@ -105,18 +105,18 @@ func TestNoCostFormulaIsBelowACount(t *testing.T) {
 			if n := instance.Sizes()["N"]; err != nil || !s.IsClean() || n%32 != 0 && n%7 != int64(seed%7) {
 				continue
 			}
-			var costs map[string]*measure.ProgramCost
-			if costs, err = measure.At(ctx, s, instance); costs != nil {
-				_, err = compareCounts(s, costs["k"], tallies)
-			}
+			_, err = countBeside(ctx, s, instance, tallies)
 		}
 		if err := unlessExhausted(ctx, s, err); err != nil {
 			t.Errorf("%v, for %s of\n%s", err, p.Launch, p.Source.Text)
 		} else if s.Verdict == report.Measured {
 			bounded.Add(1)
+			if !slices.ContainsFunc(describeFormulas(tallies[:1]), func(f measure.CostFormula) bool { return f.Factor == 0 || f.Factor > 2 }) {
+				tight.Add(1)
+			}
 		}
 	})
-	fmt.Printf("of %d kernels, %d have formulas\n", count, bounded.Load())
+	fmt.Printf("of %d kernels, %d have formulas, and %d have all within a factor of 2\n", count, bounded.Load(), tight.Load())
 	if int(bounded.Load()) < count/2 {
 		t.Error("too few have formulas for this test to mean much")
 	}

@@ -70,7 +70,7 @@ func (s *Space) foldedAlong(f Steps, i, level int) Steps {
 	}
 	for _, p := range slices.SortedFunc(maps.Keys(lines), compareProducts) {
 		for heights, periods := lines[p], s.periods(p[i].axis); len(heights) > 0; {
-			from, along, height := heights.bestRun(periods)
+			from, along, height := heights.bestRun(periods, level == 0)
 			for member := range int64(along.count) {
 				heights[from+member*int64(along.stride)] -= height
 			}
@@ -86,8 +86,8 @@ func (s *Space) foldedAlong(f Steps, i, level int) Steps {
 }
 
 // bestRun returns a run from the lowest step, without which fewer steps are left or the lowest is lower in height.
-func (l line) bestRun(periods []int64) (from int64, best run, height int64) {
-	const maxStrides = 64
+func (l line) bestRun(periods []int64, mayBePartial bool) (from int64, best run, height int64) {
+	const maxStrides, maxPairStride = 64, 32
 	places := slices.Sorted(maps.Keys(l))
 	from, best, height = places[0], run{count: 1}, l[places[0]]
 	strides := lists.Map(places[1:min(len(places), maxStrides)], func(at int64) int64 { return at - from })
@@ -103,17 +103,17 @@ func (l line) bestRun(periods []int64) (from int64, best run, height int64) {
 			}
 		}
 	}
-	if mostSaved > 0 {
+	if mostSaved > 0 || !mayBePartial {
 		return from, best, height
 	}
-	// A run of two that fills no period is no shorter than its steps.
+	// A run of two that fills no period is no shorter than its steps, unless it is the two warps of a block.
 	sign := int64(cmp.Compare(height, 0))
 	for _, stride := range strides {
 		count, least := int32(0), sign*l[from]
 		for at := from; sign*l[at] > 0; at += stride {
 			count, least = count+1, min(least, sign*l[at])
 		}
-		if count > max(best.count, 2) || periods == nil && count > best.count {
+		if count > max(best.count, 2) || periods == nil && count > best.count && stride <= maxPairStride {
 			best, height = run{int32(stride), count}, sign*least
 		}
 	}

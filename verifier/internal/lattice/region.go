@@ -194,7 +194,7 @@ func (r *region) volume() *poly.Int {
 		volume, isEmpty = volume.Mul(count), isEmpty.Or(count.EQ(r.Zero))
 	}
 	if !r.isTidy {
-		return volume
+		return volume.Mul(r.given.Indicator())
 	} else if r.always(isEmpty) {
 		return r.Zero
 	}

@@ -55,15 +55,23 @@ func (s *Space) CanSum(f Steps, ranges []Range) bool {
 
 // Total returns the sum of f over the ranges, or nil.
 func (s *Space) Total(f Steps, ranges []Range) *poly.Int {
-	total, folded := s.Zero, s.folded(s.reduced(f))
-	for _, p := range folded.products() {
-		count := s.region(p, ranges, true).count()
+	f = s.reduced(f)
+	if total := s.total(s.folded(f), ranges, true); total != nil {
+		return total
+	}
+	return s.total(f, ranges, false) // as CanSum did
+}
+
+func (s *Space) total(f Steps, ranges []Range, isTidy bool) *poly.Int {
+	var terms []poly.Term
+	for _, p := range f.products() {
+		count := s.region(p, ranges, isTidy).count()
 		if count == nil {
 			return nil
 		}
-		total = total.Add(count.Times(folded[p]))
+		terms = append(terms, count.Times(f[p]).Terms...)
 	}
-	return total
+	return s.Sum(terms...)
 }
 
 func (s *Space) region(p product, ranges []Range, isTidy bool) region {

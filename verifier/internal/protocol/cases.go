@@ -44,7 +44,7 @@ func (c *counter) tripCount(l *launch, a *poly.Atom) []valueCase {
 	}
 	size, stride := termsOf(a.Args[0], isOfSizes), a.Args[1]
 	index := size.Sub(a.Args[0])
-	if size.IsConst() || !c.neverQuickly(l.indices().And(index.Within(c.Zero, stride.Plus(-1)).Not())) {
+	if size.IsConst() || !c.neverCheaply(l.indices().And(index.Within(c.Zero, stride.Plus(-1)).Not())) {
 		return nil
 	}
 	rounds, rest := size.DivMod(stride)
@@ -76,7 +76,7 @@ func (c *counter) casesOf(l *launch, x *poly.Int) (cases []valueCase) {
 		for _, a := range slices.Backward(poly.Atoms(whole.value)) {
 			parts := c.casesOfAtom(l, a)
 			for _, part := range parts {
-				if when := whole.when.And(part.when); !c.neverQuickly(when.And(l.indices())) {
+				if when := whole.when.And(part.when); !c.neverCheaply(when.And(l.indices())) {
 					pending = append(pending, valueCase{when, poly.Values{a: part.value}.Substitution().Int(whole.value)})
 				}
 			}
@@ -169,7 +169,7 @@ func (c *counter) prune(l *launch, condition *poly.Cond) *poly.Cond {
 					}
 					return each.Cond()
 				})
-				if !readsData(dropped.Side) && c.neverQuickly(exist.And(without.Xor(condition))) {
+				if !readsData(dropped.Side) && c.neverCheaply(exist.And(without.Xor(condition))) {
 					condition = without
 					break
 				}

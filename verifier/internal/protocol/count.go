@@ -10,6 +10,7 @@ import (
 	"warpproof/shapes"
 	"warpproof/verifier/internal/cost"
 	"warpproof/verifier/internal/lattice"
+	"warpproof/verifier/internal/smt"
 )
 
 // Metrics are those that have formulas.
@@ -35,13 +36,13 @@ type Tally struct {
 type counter struct {
 	*checker
 	*poly.Pool
-	axes  *lattice.Space
-	warps map[*launch]*warps
-	sums  map[cost.Metric]*sum
+	axes      *lattice.Space
+	warps     map[*launch]*warps
+	sums      map[cost.Metric]*sum
+	undecided int // quick queries so far
 
 	pruned   map[[2]*poly.Cond]*poly.Cond
 	prices   map[pattern]price
-	gaps     map[[2]*poly.Int]gap
 	longRows map[*poly.Int]*poly.Int
 }
 
@@ -49,11 +50,12 @@ func Count(ctx context.Context, subject Subject) (tally Tally, err error) {
 	err = withChecker(ctx, subject.Family, func(checker *checker) {
 		p := subject.Family.Pool
 		c := &counter{
-			checker: checker, Pool: p, axes: &lattice.Space{Pool: p, Never: checker.neverQuickly},
+			checker: checker, Pool: p,
 			warps: map[*launch]*warps{}, sums: map[cost.Metric]*sum{},
-			pruned: map[[2]*poly.Cond]*poly.Cond{}, prices: map[pattern]price{}, gaps: map[[2]*poly.Int]gap{},
+			pruned: map[[2]*poly.Cond]*poly.Cond{}, prices: map[pattern]price{},
 			longRows: map[*poly.Int]*poly.Int{},
 		}
+		c.axes = &lattice.Space{Pool: p, Never: c.neverCheaply}
 		if c.refutes(c.True) {
 			panic(Limit("no sizes fit"))
 		}
@@ -68,6 +70,19 @@ func Count(ctx context.Context, subject Subject) (tally Tally, err error) {
 		}
 	})
 	return tally, err
+}
+
+// neverCheaply is neverQuickly, until Z3 has run out of time so often that it is not worth asking.
+func (c *counter) neverCheaply(condition *poly.Cond) bool {
+	const maxUndecided = 20
+	if _, isKnown := c.known[condition]; !isKnown && c.undecided >= maxUndecided {
+		return condition == c.False
+	}
+	answer := c.decide(condition, quickLimit).answer
+	if answer == smt.Undecided {
+		c.undecided++
+	}
+	return answer == smt.Unsatisfiable
 }
 
 func (c *counter) formulas() map[cost.Metric]Formula {
@@ -93,7 +108,7 @@ func (c *counter) formulas() map[cost.Metric]Formula {
 func (c *counter) findWarps() {
 	for _, e := range eventsOf[*launch](c.protocol) {
 		c.warps[e.node] = newWarps(c.axes, e.node)
-		c.warps[e.node].neverPart = true
+		c.warps[e.node].grid, c.warps[e.node].neverPart = c.gridOf(e.node, e.scope), true
 	}
 	for _, e := range eventsOf[*work](c.protocol) {
 		if w := c.warps[e.launch]; w.neverPart && e.node.taken != nil && c.splits(e.scope, e.node.taken, e.guard) {

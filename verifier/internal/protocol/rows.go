@@ -22,7 +22,7 @@ func (c *counter) countAccess(a *access, s scope) {
 	total := c.sums[metric]
 	if !isCounted || c.refutes(s.within()) {
 		return
-	} else if c.copiesAt(s, a.copies) == scattered || a.copies == scattered && a.array.space == ir.Shared { // one of several arrays, perhaps
+	} else if c.copiesAt(s, a.copies) == scattered || a.copies == scattered { // which it also is for one of several arrays
 		total.add(c.costOf(s, eachLane, c.True), 1)
 		return
 	}
@@ -55,6 +55,11 @@ func (c *counter) costOfAccess(a *access, s scope, address *poly.Int, sizes poly
 	}
 	p := c.patternOf(s, a, lists.Map(cases, func(each valueCase) *poly.Int { return sizes.Substitution().Int(each.value) }))
 	p.isByCase = isByCase
+	for _, size := range sizes {
+		if size.IsConst() { // all warps then have one price, at the worst alignment, and the case is one or two terms
+			p.grain = min(p.grain, a.size)
+		}
+	}
 	return c.costOf(s, c.trafficOf(p), lists.Map(cases, func(each valueCase) *poly.Cond { return each.when })...)
 }
 

@@ -1,9 +1,10 @@
 package protocol
 
 import (
-	"math/big"
+	"cmp"
 	"slices"
 
+	"warpproof/internal/lists"
 	"warpproof/internal/poly"
 )
 
@@ -14,13 +15,10 @@ func shortest(forms ...*poly.Int) *poly.Int {
 // shorten returns the same function of the sizes, in the shortest form that it finds.
 func (c *counter) shorten(x *poly.Int) *poly.Int {
 	x = withoutNeedlessRemainders(x)
-	forms := []*poly.Int{x}
-	for _, a := range poly.Atoms(x) {
-		if byCases := c.byRemainder(x, a); byCases != nil {
-			forms = append(forms, byCases)
-		}
+	for _, size := range c.family.Variables {
+		x = shortest(x, c.byPeriod(x, size))
 	}
-	return shortest(forms...)
+	return x
 }
 
 // withoutNeedlessRemainders writes each remainder with its quotient, wherever more than that cancels.
@@ -56,34 +54,30 @@ func expandRemainders(x *poly.Int, only *poly.Atom) *poly.Int {
 	return expand.Int(x)
 }
 
-// byRemainder writes x by cases on a remainder such as rounds % 4, which unrolling leaves. It is nil for any other atom.
-func (c *counter) byRemainder(x *poly.Int, a *poly.Atom) *poly.Int {
-	const maxUnrolling = 8
-	if a.Kind != poly.Remainder || a.Args[0].Atom() == nil || a.Args[0].Low.Sign() < 0 || !a.Args[1].IsConst() {
-		return nil
+// byPeriod shortens the function of one size that stands beside each product of other factors.
+func (c *counter) byPeriod(x *poly.Int, size *poly.Atom) *poly.Int {
+	isOfOthers := func(a *poly.Atom) bool {
+		return slices.ContainsFunc(poly.Atoms(a.Value), func(v *poly.Atom) bool { return v.Kind == poly.Variable && v != size })
 	}
-	rounds, unrolling := a.Args[0].Atom(), a.Args[1].Low.Int64()
-	if unrolling > maxUnrolling {
-		return nil
-	}
-	var cases []*poly.Int
-	whole := rounds.Value.Div(a.Args[1])
-	for rest := range unrolling {
-		// A variable has an interval of its own, which decides more than the quotient's.
-		least := c.Big(rounds.Low).Plus(unrolling - 1 - rest).Div(a.Args[1]).Low
-		v := c.Variable("whole", least, new(big.Int).Set(whole.High), 0)
-		inCase := poly.Values{rounds: v.Value.Times(unrolling).Plus(rest)}
-		// The rounds may be a quotient, which a further division has merged with.
-		for _, other := range poly.Atoms(x) {
-			for offset := int64(0); offset < unrolling && other.Kind == poly.Quotient; offset++ {
-				if rounds.Value.Plus(offset).Div(a.Args[1]) == other.Value {
-					inCase[other] = v.Value.Plus((rest + offset) / unrolling)
-				}
-			}
+	var products []*poly.Int
+	beside := map[*poly.Int]*poly.Int{}
+	for _, t := range x.Terms {
+		product := c.Sum(poly.Term{Coefficient: c.One.Low, Factors: lists.Filter(t.Factors, isOfOthers)})
+		if beside[product] == nil {
+			products, beside[product] = append(products, product), c.Zero
 		}
-		cases = append(cases, withoutNeedlessRemainders(poly.Values{v: whole}.Substitution().Int(inCase.Substitution().Int(x))))
+		own := poly.Term{Coefficient: t.Coefficient, Factors: slices.DeleteFunc(slices.Clone(t.Factors), isOfOthers)}
+		beside[product] = beside[product].Add(c.Sum(own))
 	}
-	return byCases(a.Value, 0, cases)
+	result := c.Zero
+	for _, product := range products {
+		own := beside[product]
+		if len(poly.Atoms(own)) > 2 {
+			own = shortest(own, withoutNeedlessRemainders(cmp.Or(c.axes.ByPeriod(own, size), own)))
+		}
+		result = result.Add(product.Mul(own))
+	}
+	return result
 }
 
 // byCases is cases[0] where x is first, and so on. The last is for all greater values too.
@@ -120,7 +114,7 @@ func (c *counter) forC(x *poly.Int) *poly.Int {
 			return nil
 		}
 		isSafe := a.Args[0].GE(c.Zero).And(a.Args[1].GE(c.One))
-		if c.neverQuickly(isSafe.Not()) {
+		if c.neverCheaply(isSafe.Not()) {
 			return nil
 		}
 		whole, divisor := rewrite.Int(a.Args[0]), rewrite.Int(a.Args[1])

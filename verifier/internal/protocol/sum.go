@@ -54,7 +54,11 @@ func (s *sum) addBySize(size *poly.Atom, parts []part) {
 }
 
 func (c *counter) formula(s *sum) Formula {
-	f := Formula{Value: c.forC(c.total(s))}
+	total := c.shorten(c.total(s))
+	for _, by := range s.bySize {
+		total = total.Add(c.totalBySize(by))
+	}
+	f := Formula{Value: c.forC(total)}
 	if !math.IsInf(s.slack, 1) {
 		f.Factor = int(math.Ceil(s.slack))
 	}
@@ -70,15 +74,19 @@ func (c *counter) total(s *sum) *poly.Int {
 		}
 		total = total.Add(own)
 	}
-	total = c.shorten(total)
-	for _, by := range s.bySize {
-		cases, least := lists.Map(by.sums, func(each sum) *poly.Int { return c.total(&each) }), by.size.Low.Int64()
-		for i := range len(cases) - 1 {
-			cases[i] = poly.Values{by.size: c.Const(least + int64(i))}.Substitution().Int(cases[i])
-		}
-		total = total.Add(byCases(by.size.Value, least, cases))
-	}
 	return total
+}
+
+func (c *counter) totalBySize(by *sumBySize) *poly.Int {
+	cases, least := make([]*poly.Int, len(by.sums)), by.size.Low.Int64()
+	for i := range cases {
+		total := c.total(&by.sums[i])
+		if i < len(cases)-1 {
+			total = poly.Values{by.size: c.Const(least + int64(i))}.Substitution().Int(total)
+		}
+		cases[i] = c.shorten(total)
+	}
+	return byCases(by.size.Value, least, cases)
 }
 
 // costOf returns the cost of a node. Its price is asked for the lanes that come to it and meet each of the tests.
@@ -88,7 +96,7 @@ func (c *counter) costOf(s scope, p price, tests ...*poly.Cond) part {
 	if c.refutes(s.within()) {
 		return part{}
 	}
-	ranges, isExact := c.rangesOf(s)
+	ranges, isExact := c.rangesOf(s), isOfSizes(volume(s.launch.grid))
 	if w.threads == nil {
 		threads := c.axes.NewRange(s.upper(volume(s.launch.block)))
 		return part{append(c.boxOf(s, ranges), threads), lattice.Constant(1), math.Inf(1)}
@@ -126,24 +134,17 @@ func (c *counter) conditionsOf(s scope, tests []*poly.Cond) []*poly.Cond {
 	comes := c.prune(l, s.guard)
 	tripCounts := c.tripCountsIn(l, append([]*poly.Cond{s.guard}, tests...))
 	return lists.Map(tests, func(test *poly.Cond) *poly.Cond {
-		return c.prune(l, c.separate(l, comes.And(test), tripCounts)).And(l.threadIdx[0].LT(l.block[0]))
+		return c.warps[l].unflatten.Cond(c.prune(l, c.separate(l, comes.And(test), tripCounts))).And(c.warps[l].exists)
 	})
 }
 
 // rangesOf returns the blocks, and all the values that the counters may have: it is the guard that ends a loop.
-func (c *counter) rangesOf(s scope) (ranges []lattice.Range, isExact bool) {
-	isExact = true
-	for i, index := range s.launch.blockIdx {
-		count := s.upper(s.launch.grid[i])
-		isExact = isExact && count == s.launch.grid[i]
-		if index != c.Zero {
-			ranges = append(ranges, lattice.Range{Variable: index.Atom(), Count: count})
-		}
-	}
+func (c *counter) rangesOf(s scope) []lattice.Range {
+	ranges := slices.Clone(c.warps[s.launch].blocks)
 	for _, l := range s.loops {
 		ranges = append(ranges, lattice.Range{Variable: l.counter, Count: c.Big(l.counter.High).Plus(1)})
 	}
-	return ranges, isExact
+	return ranges
 }
 
 // boxOf ends the ranges of counters where their loops end at the latest.

@@ -62,11 +62,12 @@ type traffic struct {
 	pattern
 	starts map[[2]int]cluster // by case and thread
 	known  map[[maxValueCases + 1]uint32]span
+	gaps   map[[2]*poly.Int]gap
 }
 
 func (c *counter) trafficOf(p pattern) price {
 	if c.prices[p] == nil {
-		c.prices[p] = (&traffic{c, p, map[[2]int]cluster{}, map[[maxValueCases + 1]uint32]span{}}).price
+		c.prices[p] = (&traffic{c, p, map[[2]int]cluster{}, map[[maxValueCases + 1]uint32]span{}, map[[2]*poly.Int]gap{}}).price
 	}
 	return c.prices[p]
 }
@@ -182,21 +183,21 @@ func (t *traffic) clearOf(a, b cluster) []uint64 {
 // A gap says that one base is ahead of another by at least so much, or else behind it by at least so much.
 type gap struct{ ahead, behind int64 }
 
-func (c *counter) gapBetween(from, to *poly.Int) gap {
+func (t *traffic) gapBetween(from, to *poly.Int) gap {
 	const far = offsetOrigin << 4
-	g, isKnown := c.gaps[[2]*poly.Int{from, to}]
+	g, isKnown := t.gaps[[2]*poly.Int{from, to}]
 	if isKnown {
 		return g
 	}
-	within := func(n *big.Int) int64 { return c.Big(n).Max(c.Const(-far)).Min(c.Const(far)).Low.Int64() }
+	within := func(n *big.Int) int64 { return t.Big(n).Max(t.Const(-far)).Min(t.Const(far)).Low.Int64() }
 	switch distance := to.Sub(from); {
 	case distance.Low.Sign() >= 0:
 		g = gap{within(distance.Low), far}
 	case distance.High.Sign() <= 0:
 		g = gap{far, -within(distance.High)}
-	case !readsData(distance) && len(distance.Terms) > 0 && c.neverQuickly(distance.EQ(c.Zero)):
+	case t.isByCase && isOfSizes(distance) && t.neverCheaply(distance.EQ(t.Zero)):
 		g = gap{within(distance.Content()), within(distance.Content())}
 	}
-	c.gaps[[2]*poly.Int{from, to}] = g
+	t.gaps[[2]*poly.Int{from, to}] = g
 	return g
 }

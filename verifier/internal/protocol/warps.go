@@ -27,8 +27,10 @@ type price func(first int, lanes []uint32) span
 // warps looks at each thread of a launch's block in turn.
 type warps struct {
 	*lattice.Space
+	grid
 	launch      *launch
 	threads     []*poly.Substitution // by linear index; nil if the sizes decide which are in a warp
+	exists      *poly.Cond           // which of them a block has
 	readings    map[poly.Comparison]*reading
 	isScattered bool
 	neverPart   bool // no branch splits any
@@ -38,6 +40,10 @@ func newWarps(space *lattice.Space, l *launch) *warps {
 	w := &warps{Space: space, launch: l, readings: map[poly.Comparison]*reading{}}
 	if !volume(l.block).IsConst() && volume(l.block) != l.block[0] {
 		return w
+	}
+	w.exists = l.threadIdx[0].LT(l.block[0])
+	if whole, rest := l.block[0].DivMod(w.Const(warpSize)); w.Never(rest.GE(w.One)) {
+		w.exists = l.threadIdx[0].LT(whole.Times(warpSize)) // on which the lanes of a warp agree
 	}
 	block := l.block
 	block[0] = w.Big(block[0].High).Min(w.Const(limits.MaxThreads))

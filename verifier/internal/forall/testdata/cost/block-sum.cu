@@ -1,6 +1,6 @@
 // shapes: N=1..100000000 x:f32[N] y:f32[1]
 // launch: k<<<cdiv(N,512), 256>>>(x, y, N)
-// factors: 0 0 0 0
+// within 2: none
 __global__ void k(const float* x, float* y, int N) {
   __shared__ float s[256];
   int t = threadIdx.x, i = blockIdx.x * 512 + t;

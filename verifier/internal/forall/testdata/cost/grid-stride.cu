@@ -1,6 +1,6 @@
 // shapes: N=1..100000000 x:f32[N] -> y:f32[N]
 // launch: k<<<min(cdiv(N,128),4), 128>>>(x, y, N)
-// factors: 0 0 0 0
+// within 2: none
 __global__ void k(const float* x, float* y, int N) {
   for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < N; i += gridDim.x * blockDim.x) y[i] = fmaxf(x[i], 0.f);
 }

@@ -1,6 +1,6 @@
 // shapes: M=16..16384:16 N=8..16384:8 K=16..16384:16 A:f16[M,K] B:f16[K,N] -> C:f32[M,N]
 // launch: hgemm_mma<<<dim3(N/8, M/16), 32>>>(A, B, C, N, K)
-// factors: 0 0 0 0
+// within 2: sectors
 #include <cuda_fp16.h>
 #include <cstdint>
 __device__ __forceinline__ void mma_m16n8k16(float (&c)[4], const uint32_t (&a)[4], const uint32_t (&b)[2]) {

@@ -1,6 +1,6 @@
 // shapes: M=1..16384 N=1..16384 K=1..16384 A:f32[M,K] B:f32[K,N] -> C:f32[M,N]
 // launch: k<<<dim3(cdiv(N,32), cdiv(M,32)), 64>>>(A, B, C, M, N, K)
-// factors: 0 0 0 0
+// within 2: sectors
 __global__ void k(const float* A, const float* B, float* C, int M, int N, int K) {
   __shared__ float As[32][8], Bs[8][32];
   int t = threadIdx.x, m0 = blockIdx.y * 32, n0 = blockIdx.x * 32, tr = t / 8 * 4, tc = t % 8 * 4;

@@ -1,6 +1,6 @@
 // shapes: M=1..16384 N=1..16384 K=1..16384 A:f32[M,K] B:f32[K,N] -> C:f32[M,N]
 // launch: k<<<dim3(cdiv(N,16), cdiv(M,16)), dim3(16,16)>>>(A, B, C, M, N, K)
-// factors: 0 0 0 0
+// within 2: sectors
 #define T 16
 __global__ void k(const float* A, const float* B, float* C, int M, int N, int K) {
   __shared__ float As[T][T], Bs[T][T];

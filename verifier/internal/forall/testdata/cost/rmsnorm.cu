@@ -1,6 +1,6 @@
 // shapes: R=1..16384 C=1..16384 x:f32[R,C] w:f32[C] -> y:f32[R,C]
 // launch: k<<<R, 128>>>(x, w, y, C)
-// factors: 0 0 0 0
+// within 2: sectors
 __global__ void k(const float* x, const float* w, float* y, int C) {
   __shared__ float s[32];
   int t = threadIdx.x;

@@ -1,6 +1,6 @@
 // shapes: R=1..16384 C=1..16384 x:f32[R,C] -> y:f32[R,C]
 // launch: k<<<R, min(cdiv(C,32)*32,128)>>>(x, y, C)
-// factors: 0 0 0 0
+// within 2: sectors
 __global__ void k(const float* x, float* y, int C) {
   for (int c = threadIdx.x; c < C; c += blockDim.x) y[blockIdx.x * C + c] = 2 * x[blockIdx.x * C + c];
 }

@@ -1,6 +1,6 @@
 // shapes: R=1..16384 C=1..16384 x:f32[R,C] -> y:f32[R,C]
 // launch: k<<<R, 64>>>(x, y, C)
-// factors: 0 0 0 0
+// within 2: sectors
 #include <float.h>
 #include <math.h>
 __global__ void k(const float* x, float* y, int C) {

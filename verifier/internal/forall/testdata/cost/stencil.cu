@@ -1,6 +1,6 @@
 // shapes: N=1..100000000 x:f32[N] -> y:f32[N]
 // launch: k<<<cdiv(N,128), 128>>>(x, y, N)
-// factors: 0 0 0 0
+// within 2: sectors
 __global__ void k(const float* x, float* y, int N) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
   if (i >= N) return;

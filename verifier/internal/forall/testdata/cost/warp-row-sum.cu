@@ -1,6 +1,6 @@
 // shapes: R=1..16384 C=1..16384 x:f32[R,C] -> y:f32[R]
 // launch: k<<<cdiv(R,4), 128>>>(x, y, R, C)
-// factors: 0 0 0 0
+// within 2: sectors
 __global__ void k(const float* x, float* y, int R, int C) {
   int row = blockIdx.x * 4 + threadIdx.x / 32, lane = threadIdx.x % 32;
   if (row >= R) return;

@@ -1,6 +1,6 @@
 // shapes: M=1..16384 N=1..16384 K=1..16384 A:f16[M,K] B:f16[K,N] -> C:f32[M,N]
 // launch: k<<<dim3(cdiv(N,32), cdiv(M,16)), 64>>>(A, B, C, M, N, K)
-// factors: 0 0 0 0
+// within 2: sectors
 #include <cuda_fp16.h>
 #include <mma.h>
 using namespace nvcuda;

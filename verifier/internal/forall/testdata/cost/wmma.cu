@@ -1,6 +1,6 @@
 // shapes: M=16..16384:16 N=16..16384:16 K=16..16384:16 A:f16[M,K] B:f16[K,N] -> C:f32[M,N]
 // launch: hgemm_wmma<<<dim3(cdiv(N,32), M/16), 64>>>(A, B, C, M, N, K)
-// factors: 0 0 0 0
+// within 2: none
 #include <cuda_fp16.h>
 #include <mma.h>
 using namespace nvcuda;
