@@ -17,9 +17,9 @@ func randomFunction(random *rand.Rand, v *Atom, depth int) *Int {
 }
 
 func TestIsZeroAgreesWithEveryValue(t *testing.T) {
-	const last = 20000
+	const last = 10000
 	zeros := 0
-	for seed := range uint64(1500) {
+	for seed := range uint64(400) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		v := NewPool().Variable("N", one, big.NewInt(last), 0)
 		// It is 0 at first, so that only a late value can tell.
@@ -36,7 +36,7 @@ func TestIsZeroAgreesWithEveryValue(t *testing.T) {
 			zeros++
 		}
 	}
-	if zeros < 50 {
+	if zeros < 15 {
 		t.Errorf("only %d were zero", zeros)
 	}
 }

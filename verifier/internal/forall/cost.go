@@ -199,8 +199,11 @@ func describeFormulas(tallies []tally) (formulas []measure.CostFormula) {
 		given := strings.Join(t.given, " && ")
 		for _, metric := range protocol.Metrics {
 			name, f := metricNames[metric], t.Formulas[metric]
-			formulas = append(formulas,
-				measure.CostFormula{Metric: name, Formula: f.Value.Expression(), Exact: f.Factor == 1, Given: given, Factor: f.Factor})
+			described := measure.CostFormula{Metric: name, Formula: f.Value.Expression(), Exact: f.Factor == 1, Given: given}
+			if !described.Exact {
+				described.Factor = f.Factor
+			}
+			formulas = append(formulas, described)
 		}
 	}
 	return formulas

@@ -111,7 +111,7 @@ func TestNoCountBeliesACostFormula(t *testing.T) {
 			t.Errorf("%v, for %s of\n%s", err, p.Launch, p.Source.Text)
 		} else if s.Verdict == report.Measured {
 			bounded.Add(1)
-			if !slices.ContainsFunc(describeFormulas(tallies[:1]), func(f measure.CostFormula) bool { return f.Factor == 0 || f.Factor > 2 }) {
+			if !slices.ContainsFunc(describeFormulas(tallies[:1]), func(f measure.CostFormula) bool { return !f.Exact && f.Factor != 2 }) {
 				tight.Add(1)
 			}
 		}

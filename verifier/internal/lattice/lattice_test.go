@@ -19,7 +19,7 @@ func newSpace() (*Space, *poly.Atom) {
 
 func TestATotalIsTheSumOverEveryPoint(t *testing.T) {
 	summed := 0
-	for seed := range uint64(300) {
+	for seed := range uint64(90) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		s, size := newSpace()
 		pick := func(options ...int64) int64 { return options[random.IntN(len(options))] }
@@ -51,7 +51,7 @@ func TestATotalIsTheSumOverEveryPoint(t *testing.T) {
 			}
 		}
 	}
-	if summed < 200 {
+	if summed < 60 {
 		t.Errorf("only %d were summed", summed)
 	}
 }

@@ -84,7 +84,7 @@ type CostFormula struct {
 	Formula string `json:"formula"`
 	Exact   bool   `json:"exact"`           // else it is an upper bound
 	Given   string `json:"given,omitempty"` // the sizes that it is for, unless that is all
-	// Factor is how many times the count it is at most, at all those sizes: 1 if it is exact, and 0 if that is not known.
+	// Factor is how many times the count a bound is at most, at all those sizes. It is 0 if that is not known, or if it is exact.
 	Factor int `json:"factor,omitempty"`
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math/big"
 	"math/bits"
+	"slices"
 
 	"warpproof/internal/finding"
 	"warpproof/internal/poly"
@@ -37,7 +38,8 @@ type counter struct {
 	*checker
 	*poly.Pool
 	axes      *lattice.Space
-	warps     map[*launch]*warps
+	warps     map[*launch]*warps // by the launch of a width
+	widths    map[*launch][]width
 	sums      map[cost.Metric]*sum
 	undecided int // quick queries so far
 
@@ -51,7 +53,7 @@ func Count(ctx context.Context, subject Subject) (tally Tally, err error) {
 		p := subject.Family.Pool
 		c := &counter{
 			checker: checker, Pool: p,
-			warps: map[*launch]*warps{}, sums: map[cost.Metric]*sum{},
+			widths: map[*launch][]width{}, warps: map[*launch]*warps{}, sums: map[cost.Metric]*sum{},
 			pruned: map[[2]*poly.Cond]*poly.Cond{}, prices: map[pattern]price{},
 			longRows: map[*poly.Int]*poly.Int{},
 		}
@@ -90,14 +92,7 @@ func (c *counter) formulas() map[cost.Metric]Formula {
 	for _, metric := range Metrics {
 		c.sums[metric] = &sum{slack: 1}
 	}
-	c.protocol.visit(func(n node, s scope) {
-		switch n := n.(type) {
-		case *access:
-			c.countAccess(n, s)
-		case *work:
-			c.countWork(n, s)
-		}
-	})
+	c.protocol.visit(c.count)
 	formulas := map[cost.Metric]Formula{}
 	for _, metric := range Metrics {
 		formulas[metric] = c.formula(c.sums[metric])
@@ -107,31 +102,50 @@ func (c *counter) formulas() map[cost.Metric]Formula {
 
 func (c *counter) findWarps() {
 	for _, e := range eventsOf[*launch](c.protocol) {
-		c.warps[e.node] = newWarps(c.axes, e.node)
-		c.warps[e.node].grid, c.warps[e.node].neverPart = c.gridOf(e.node, e.scope), true
-	}
-	for _, e := range eventsOf[*work](c.protocol) {
-		if w := c.warps[e.launch]; w.neverPart && e.node.taken != nil && c.splits(e.scope, e.node.taken, e.guard) {
-			w.neverPart = false
-		}
-	}
-	for _, e := range eventsOf[*wait](c.protocol) {
-		// Lanes that have parted may be sent on alone, to let the others finish waiting.
-		if c.copiesAt(e.scope, e.node.copies) > 1 || c.splits(e.scope, e.guard, c.True) && (!e.node.isPartial() || !c.refutes(strays(e))) {
-			c.warps[e.launch].isScattered = true
+		c.widths[e.node] = c.widthsOf(e.node)
+		f, g := c.flowOf(e.node), c.gridOf(e.node, e.scope)
+		for _, each := range c.widths[e.node] {
+			c.warps[each.launch] = newWarps(c.axes, each.launch, g, f)
 		}
 	}
 }
 
+// A flow says how the lanes of a launch's warps keep together.
+type flow uint8
+
+const (
+	neverParts flow = iota
+	rejoins         // at the postdominator of each branch
+	scatters        // lanes that have parted may be sent on alone, to let the others finish waiting
+)
+
+func (c *counter) flowOf(l *launch) flow {
+	parts := slices.ContainsFunc(eventsOf[*work](c.protocol), func(e event[*work]) bool {
+		return e.launch == l && e.node.taken != nil && c.splits(e.scope, e.node.taken, e.guard)
+	})
+	waitsApart := func(e event[*wait]) bool {
+		return e.launch == l &&
+			(parts && e.node.copies > 1 || c.splits(e.scope, e.guard, c.True) && (!e.node.isPartial() || !c.refutes(strays(e))))
+	}
+	switch {
+	case slices.ContainsFunc(eventsOf[*wait](c.protocol), waitsApart):
+		return scatters
+	case parts:
+		return rejoins
+	}
+	return neverParts
+}
+
 // copiesAt returns how many times a warp may run some code in one round, given how many paths lead there.
 func (c *counter) copiesAt(s scope, paths int64) int64 {
-	switch w := c.warps[s.launch]; {
-	case w.isScattered:
+	switch c.warps[s.launch].flow {
+	case scatters:
 		return scattered
-	case w.neverPart:
+	case neverParts:
 		return 1
+	default:
+		return paths
 	}
-	return paths
 }
 
 // splits reports whether two lanes of a warp may both be somewhere in one round, and a test tell them apart.

@@ -28,16 +28,15 @@ type price func(first int, lanes []uint32) span
 type warps struct {
 	*lattice.Space
 	grid
-	launch      *launch
-	threads     []*poly.Substitution // by linear index; nil if the sizes decide which are in a warp
-	exists      *poly.Cond           // which of them a block has
-	readings    map[poly.Comparison]*reading
-	isScattered bool
-	neverPart   bool // no branch splits any
+	launch   *launch
+	threads  []*poly.Substitution // by linear index; nil if the sizes decide which are in a warp
+	exists   *poly.Cond           // which of them a block has
+	readings map[poly.Comparison]*reading
+	flow     flow
 }
 
-func newWarps(space *lattice.Space, l *launch) *warps {
-	w := &warps{Space: space, launch: l, readings: map[poly.Comparison]*reading{}}
+func newWarps(space *lattice.Space, l *launch, g grid, f flow) *warps {
+	w := &warps{Space: space, grid: g, flow: f, launch: l, readings: map[poly.Comparison]*reading{}}
 	if !volume(l.block).IsConst() && volume(l.block) != l.block[0] {
 		return w
 	}
