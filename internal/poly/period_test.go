@@ -13,7 +13,8 @@ func randomFunction(random *rand.Rand, v *Atom, depth int) *Int {
 		return v.Value.Times(random.Int64N(4) - 1).Plus(random.Int64N(400) - 200)
 	}
 	x, y, d := randomFunction(random, v, depth-1), randomFunction(random, v, depth-1), p.Const(2+random.Int64N(7))
-	return []*Int{x.Sub(y), x.Div(d), x.Mod(d), x.Min(y), x.Max(y), x.Mul(y.Mod(d)), x.EQ(y).Indicator(), x.GE(y).Pick(x, d)}[random.IntN(8)]
+	options := []*Int{x.Sub(y), x.Div(d), x.Mod(d), x.Min(y), x.Max(y), x.Mul(y.Mod(d)), x.EQ(y).Indicator(), x.GE(y).Pick(x, d)}
+	return options[random.IntN(len(options))]
 }
 
 func TestIsZeroAgreesWithEveryValue(t *testing.T) {

@@ -93,7 +93,7 @@ func TestFormulasOfUsualKernelsAreCloseToTheCounts(t *testing.T) {
 				}
 			}
 			for _, f := range describeFormulas(tallies[:1]) {
-				t.Logf("%s, at most %.2f times the count: %s", f.Metric, worst[f.Metric], f.Formula)
+				t.Logf("%s, exact: %v, seen at %.2f times the count: %s", f.Metric, f.Exact, worst[f.Metric], f.Formula)
 				if !f.Exact && (f.Factor != 2 || !strings.Contains(header("within 2"), f.Metric)) {
 					t.Errorf("%s has a factor of %d", f.Metric, f.Factor)
 				}
@@ -106,7 +106,8 @@ func TestFormulasOfUsualKernelsAreCloseToTheCounts(t *testing.T) {
 func (g generator) matrixKernel() (source, launch string) {
 	width, height := g.any("8", "16", "32", "24", "64"), g.any("1", "2", "4", "3")
 	read := func() string {
-		return g.any("r * C + c", "c * R + r", "c", "r", "r * C + C - 1 - c", "r * C + c / 2", "r * C + min(c + 1, C - 1)", "c * R + R - 1 - r")
+		return g.any("r * C + c", "c * R + r", "c", "r", "r * C + C - 1 - c", "r * C + c / 2",
+			"r * C + min(c + 1, C - 1)", "c * R + R - 1 - r")
 	}
 	loop := func(name, first, end string, steps ...string) string {
 		return fmt.Sprintf("\n#pragma unroll %s\nfor (int %s = %s; %[2]s < %[4]s; %[2]s += %[5]s)",

@@ -7,8 +7,12 @@ import (
 	"warpproof/internal/poly"
 )
 
-// maxListed is the most values of a variable that are summed one by one.
-const maxListed = 1024
+const (
+	// maxListed is the most values of a variable that are summed one by one.
+	maxListed = 1024
+	// maxListedByChoice is for CanSum, since a formula of more terms is worse than a bound. Only folding makes longer lists.
+	maxListedByChoice = 8
+)
 
 // A region is the points of some ranges at which no side is negative, and is empty unless the sizes are as given.
 type region struct {
@@ -141,7 +145,8 @@ func (r *region) closeGaps() bool {
 		for i, low := range r.ranges {
 			for j, high := range r.ranges {
 				unit, carry := fall(side, low.Variable), fall(side, high.Variable)
-				if i == j || unit == nil || carry == nil || slices.Contains(others, low.Variable) || slices.Contains(others, high.Variable) {
+				isElsewhere := slices.Contains(others, low.Variable) || slices.Contains(others, high.Variable)
+				if i == j || unit == nil || carry == nil || isElsewhere {
 					continue
 				}
 				last := side.Add(unit.Mul(low.Variable.Value)).Add(carry.Mul(high.Variable.Value))
@@ -182,9 +187,6 @@ func (r *region) list() *poly.Int {
 	}
 	return total
 }
-
-// maxListedByChoice is less, since a formula of more terms is worse than a bound. Only folding makes longer lists.
-const maxListedByChoice = 8
 
 // volume multiplies the ranges, and leaves out each condition without which one of them is empty anyway.
 func (r *region) volume() *poly.Int {

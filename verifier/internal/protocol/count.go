@@ -11,7 +11,6 @@ import (
 	"warpproof/shapes"
 	"warpproof/verifier/internal/cost"
 	"warpproof/verifier/internal/lattice"
-	"warpproof/verifier/internal/smt"
 )
 
 // Metrics are those that have formulas.
@@ -80,11 +79,11 @@ func (c *counter) neverCheaply(condition *poly.Cond) bool {
 	if _, isKnown := c.known[condition]; !isKnown && c.undecided >= maxUndecided {
 		return condition == c.False
 	}
-	answer := c.decide(condition, quickLimit).answer
-	if answer == smt.Undecided {
+	never := c.neverQuickly(condition)
+	if _, isKnown := c.known[condition]; !isKnown {
 		c.undecided++
 	}
-	return answer == smt.Unsatisfiable
+	return never
 }
 
 func (c *counter) formulas() map[cost.Metric]Formula {

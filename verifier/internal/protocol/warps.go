@@ -5,6 +5,7 @@ import (
 	"math/big"
 	"slices"
 
+	"warpproof/internal/lists"
 	"warpproof/internal/poly"
 	"warpproof/verifier/internal/lattice"
 	"warpproof/verifier/internal/limits"
@@ -154,7 +155,7 @@ func (w *warps) cost(conditions []*poly.Cond, p price) (total lattice.Steps, sla
 		}
 		for axis, edges := range s.edges {
 			slices.Sort(edges)
-			s.edges[axis] = slices.DeleteFunc(slices.Compact(edges), func(at int64) bool { return at == everywhere.start || at == everywhere.end })
+			s.edges[axis] = lists.Filter(slices.Compact(edges), func(at int64) bool { return everywhere.start < at && at < everywhere.end })
 		}
 		cost := s.expand()
 		if cost == nil {

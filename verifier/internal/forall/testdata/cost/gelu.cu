@@ -1,6 +1,6 @@
 // shapes: N=1..100000000 x:f32[N] -> y:f32[N]
 // launch: k<<<cdiv(N,1024), 256>>>(x, y, N)
-// within 2: sectors
+// within 2: none
 __global__ void k(const float* x, float* y, int N) {
   for (int j = 0; j < 4; j++) {
     int i = blockIdx.x * 1024 + j * 256 + threadIdx.x;
