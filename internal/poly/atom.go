@@ -17,6 +17,7 @@ const (
 	Minimum               // min(a, b)
 	Maximum               // max(a, b)
 	Function              // f(...), of which only the last two arguments say anything: they bound it
+	Table                 // table[a], where a is never past its constant entries
 )
 
 // An Atom is a factor of a Term.
@@ -28,9 +29,10 @@ type Atom struct {
 	Low, High *big.Int
 	Traits
 	// Unit is above 1 for a variable that stands for a size divided by it.
-	Unit  int64
-	Value *Int // the atom alone
-	id    int
+	Unit    int64
+	Value   *Int // the atom alone
+	entries []uint64
+	id      int
 }
 
 type atomKey struct {
@@ -116,6 +118,9 @@ func (x *Int) DivMod(y *Int) (q, r *Int) {
 	if low := new(big.Int).Div(x.Low, d); low.Cmp(new(big.Int).Div(x.High, d)) == 0 {
 		return p.Big(low), x.Sub(y.Mul(p.Big(low)))
 	}
+	if q := x.byReciprocal(d); q != nil {
+		return q, x.Sub(q.Mul(y))
+	}
 	if a := x.Atom(); a != nil && a.Kind == Quotient && a.Args[1].IsConst() {
 		return a.Args[0].Div(a.Args[1].Mul(y)),
 			p.intern(Atom{Kind: Remainder, Args: []*Int{x, y}, Low: zero, High: new(big.Int).Sub(d, one)})
@@ -200,6 +205,9 @@ func (c *Cond) Pick(x, y *Int) *Int {
 		g = one
 	}
 	x, y = x.shrink(g), y.shrink(g)
+	if x.isBit() && y.isBit() {
+		return common.Add(p.Big(g).Mul(c.Pick(x, y)))
+	}
 	choice := Atom{Kind: Choice, Test: c, Args: []*Int{x, y}, Low: least(x.Low, y.Low), High: greatest(x.High, y.High)}
 	return common.Add(p.Big(g).Mul(p.intern(choice)))
 }
@@ -217,6 +225,8 @@ func (a *Atom) definition() *Cond {
 		return a.Args[1].GE(p.One).Choose(a.Args[0].Sub(x.Mul(a.Args[1])).Within(p.Zero, a.Args[1].Plus(-1)), x.EQ(p.Zero))
 	case Remainder:
 		return a.Args[1].GE(p.One).Choose(x.EQ(a.Args[0].Sub(a.Args[0].Div(a.Args[1]).Mul(a.Args[1]))), x.EQ(p.Zero))
+	case Table:
+		return x.EQ(a.spelt())
 	case Minimum:
 		test = a.Args[1].GE(a.Args[0])
 	case Maximum:

@@ -1,6 +1,6 @@
 // Package poly has exact integer expressions and conditions on them, in normal forms.
 //
-// An Int is a polynomial over atoms: variables, quotients, remainders, choices and unknown functions.
+// An Int is a polynomial over atoms: variables, quotients, remainders, choices, tables and unknown functions.
 // A Cond is a decision diagram (Bryant, 1986) over comparisons of Ints. Both are interned, so equal
 // forms are equal pointers. Every Int carries an interval, which decides most comparisons at once.
 package poly
@@ -25,6 +25,7 @@ type Pool struct {
 	literals map[literalKey]*literal
 	nodes    map[[3]int]*Cond
 	choices  map[[3]*Cond]*Cond
+	tables   map[string]string // the name of each, by its entries
 	serial   int
 
 	Zero, One   *Int
@@ -34,7 +35,7 @@ type Pool struct {
 func NewPool() *Pool {
 	p := &Pool{
 		ints: map[string]*Int{}, atoms: map[atomKey]*Atom{}, literals: map[literalKey]*literal{},
-		nodes: map[[3]int]*Cond{}, choices: map[[3]*Cond]*Cond{},
+		nodes: map[[3]int]*Cond{}, choices: map[[3]*Cond]*Cond{}, tables: map[string]string{},
 	}
 	p.Zero, p.One = p.Const(0), p.Const(1)
 	p.True, p.False = &Cond{pool: p, id: p.next()}, &Cond{pool: p, id: p.next()}

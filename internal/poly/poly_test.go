@@ -5,6 +5,7 @@ import (
 	"math/big"
 	"math/rand/v2"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
@@ -29,14 +30,6 @@ func newSampler(seed uint64) *sampler {
 	return s
 }
 
-func floorDivide(a, b int64) (q, r int64) {
-	if b <= 0 {
-		return 0, 0
-	}
-	r = (a%b + b) % b
-	return (a - r) / b, r
-}
-
 func (s *sampler) integer(depth int) (*Int, int64) {
 	if depth == 0 {
 		v := s.variables[s.IntN(len(s.variables))]
@@ -50,7 +43,13 @@ func (s *sampler) integer(depth int) (*Int, int64) {
 		y = s.Const(b)
 	}
 	q, r := floorDivide(a, b)
-	switch choice := s.IntN(9); {
+	switch choice := s.IntN(10); {
+	case choice == 9:
+		entries := make([]int64, 1+s.IntN(11))
+		for i := range entries {
+			entries[i] = 2*s.Int64N(6) - 3
+		}
+		return s.LookUp(entries, x), entries[min(max(a, 0), int64(len(entries)-1))]
 	case choice == 0:
 		return x.Sub(y), a - b
 	case choice == 1:
@@ -162,5 +161,46 @@ func TestConstantDoesNotShareItsArgument(t *testing.T) {
 	n.SetInt64(81)
 	if x.String() != "80" {
 		t.Errorf("got %s", x)
+	}
+}
+
+func TestPointsHaveTheValuesOfSubstitution(t *testing.T) {
+	for seed := range uint64(3000) {
+		s := newSampler(seed)
+		points := s.Points(s.variables...)
+		if points == nil {
+			continue
+		}
+		at := 0
+		for _, v := range slices.Backward(s.variables) {
+			at = at*v.count() + int(s.point[v].Low.Int64())
+		}
+		x, want := s.integer(3)
+		values := points.Int(x)
+		fitted, _ := points.Fit(values)
+		if values[at] != want || !slices.Equal(points.Int(fitted), values) {
+			t.Fatalf("seed %d: %s is %d, want %d, and is fitted by %s", seed, x, values[at], want, fitted)
+		}
+	}
+}
+
+func TestAProductWithAReciprocalIsAQuotient(t *testing.T) {
+	p := NewPool()
+	x := p.Variable("x", big.NewInt(0), big.NewInt(1<<31-3), 0).Value.Plus(2)
+	unsigned := x.Times(0xAAAAAAAB).Div(p.Power(32)).Div(p.Const(2))
+	signed := x.Times(0x92492493 - 1<<32).Div(p.Power(32)).Add(x).Div(p.Const(4))
+	if unsigned != x.Div(p.Const(3)) || signed != x.Div(p.Const(7)) {
+		t.Errorf("got %s and %s", unsigned, signed)
+	}
+	random := rand.New(rand.NewPCG(1, 0))
+	for range 20000 {
+		shift, divisor, end := 16+random.IntN(6), 2+random.Int64N(40), 1+random.Int64N(1<<(8+random.IntN(14)))
+		factor, v := 1<<shift/divisor+random.Int64N(3), p.Variable("v", big.NewInt(-end*random.Int64N(2)), big.NewInt(end), 0)
+		quotient := v.Value.Times(factor).Div(p.Power(shift))
+		for _, at := range []int64{end, end/divisor*divisor - 1, v.Low.Int64(), v.Low.Int64() / divisor * divisor} {
+			if got := (Values{v: p.Const(at)}).Substitution().Int(quotient); at >= v.Low.Int64() && got != p.Const(at*factor>>shift) {
+				t.Fatalf("%d * %d >> %d is %s as %s", at, factor, shift, got, quotient)
+			}
+		}
 	}
 }

@@ -67,6 +67,8 @@ func (a *Atom) String() string {
 		return fmt.Sprintf("%s%s]", strings.TrimSuffix(a.Name, "]"), a.Args[0])
 	case a.Kind == Function:
 		return "data"
+	case a.Kind == Table:
+		return fmt.Sprintf("table[%s]", a.Args[0])
 	case a.Kind == Choice:
 		return fmt.Sprintf("(%s ? %s : %s)", a.Test, a.Args[0], a.Args[1])
 	case a.Kind == Minimum || a.Kind == Maximum:

@@ -58,6 +58,8 @@ func (s *Substitution) rebuild(a *Atom) *Int {
 		return args[0].Min(args[1])
 	case Maximum:
 		return args[0].Max(args[1])
+	case Table:
+		return a.Value.pool.entry(a.Name, a.entries, args[0])
 	case Function:
 		return a.Value.pool.Apply(a.Name, args[n-2], args[n-1], a.Marks&Opaque|Run, args[:n-2]...)
 	}
@@ -103,13 +105,41 @@ func (s *Substitution) Cond(c *Cond) *Cond {
 }
 
 // Atoms lists the atoms of some expressions, those inside others too.
-func Atoms(all ...*Int) (atoms []*Atom) {
-	s := Replacing(func(a *Atom) *Int {
-		atoms = append(atoms, a)
-		return nil
-	})
+func Atoms(all ...*Int) []*Atom {
+	l := &atomList{seen: map[any]bool{}}
 	for _, x := range all {
-		s.Int(x)
+		l.addInt(x)
 	}
-	return atoms
+	return l.atoms
+}
+
+type atomList struct {
+	atoms []*Atom
+	seen  map[any]bool
+}
+
+func (l *atomList) addInt(x *Int) {
+	for _, t := range x.Terms {
+		for _, a := range t.Factors {
+			if l.seen[a] {
+				continue
+			}
+			l.seen[a], l.atoms = true, append(l.atoms, a)
+			for _, arg := range a.Args {
+				l.addInt(arg)
+			}
+			if a.Test != nil {
+				l.addCond(a.Test)
+			}
+		}
+	}
+}
+
+func (l *atomList) addCond(c *Cond) {
+	if !c.IsConst() && !l.seen[c] {
+		l.seen[c] = true
+		l.addInt(c.literal.x)
+		l.addCond(c.yes)
+		l.addCond(c.no)
+	}
 }

@@ -30,7 +30,10 @@ func (o operation) compute(op *ir.Compute) {
 	case o.keepsValues() && (op.Op == term.FromInt || op.Op == term.FromUint):
 		args[0] = o.fit(o.state, args[0], number{int(op.From), op.Op == term.FromInt})
 	case isInteger:
-		x = o.integer(op, args)
+		x = o.tabulate(op, args)
+		if x == nil {
+			x = o.integer(op, args)
+		}
 	}
 	if x == nil {
 		o.isLossy = o.isLossy || isInteger && !slices.ContainsFunc(args, isData)
@@ -182,6 +185,9 @@ func (o operation) common(x, y *poly.Int) *poly.Int {
 		return nil
 	case below(x, width) == o.Zero:
 		return o.Zero
+	case o.threads().Int(y) != nil && o.threads().Int(below(x, width)) != nil:
+		both, _ := o.fold(term.And.Of(term.B64), below(x, width), y)
+		return both
 	case width > maxExpandedBits:
 		return nil
 	}

@@ -64,6 +64,9 @@ func (w *walker) wrap(x *poly.Int, t number) *poly.Int {
 func (w *walker) fit(s *state, x *poly.Int, t number) *poly.Int {
 	x = w.reduce(x, t.bits)
 	low, high := w.rangeOf(t)
+	if values := w.threads().Int(x); values != nil && !x.IsConst() {
+		return w.fitEach(x, values, t)
+	}
 	if x.Sub(low).Div(w.Power(t.bits)).IsConst() || !w.assume(s, x.Within(low, high), x) {
 		return w.wrap(x, t)
 	}

@@ -131,9 +131,10 @@ type launch struct {
 	name                string
 	grid, block         [3]*poly.Int
 	blockIdx, threadIdx [3]*poly.Int
-	shared              *poly.Int  // the dynamic bytes
-	layout              ptx.Layout // of its shared memory, in the optimised build
-	domain              *poly.Cond // of the indices
+	shared              *poly.Int    // the dynamic bytes
+	layout              ptx.Layout   // of its shared memory, in the optimised build
+	domain              *poly.Cond   // of the indices
+	threads             *poly.Points // over threadIdx; nil if that has too many values
 	body                []node
 }
 
