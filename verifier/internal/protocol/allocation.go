@@ -87,7 +87,7 @@ func (o operation) unlessEmpty(address, bytes *poly.Int) *poly.Int {
 }
 
 // stretch claims that one end of a copy is whole, and returns it.
-func (o operation) stretch(address, width, rows *poly.Int, v verb) target {
+func (o operation) stretch(address, width, rows *poly.Int, v verb) *view {
 	width = o.fit(o.state, width, unsigned(64))
 	t := o.only(o.unlessEmpty(address, width))
 	if rows != o.One || t.array.space != ir.Local && (t.array.space != ir.Global || t.array.isHostReadable()) {
@@ -100,29 +100,36 @@ func (o operation) stretch(address, width, rows *poly.Int, v verb) target {
 		o.requireLive(o.state, t.array)
 	}
 	if v == writes {
-		o.note(o.state, t, writes, 0, nil, 1)
 		o.havoc(o.state, t, o.Big(width.High).Min(o.Power(maxRoundBits)).Low.Int64())
 	}
-	return t
+	return t.bytesAt(width)
 }
 
 // set is __wp_set(to, pitch, byte, width, rows, stream).
 func (o operation) set() {
 	o.requireDefaultStream(5)
-	if o.stretch(o.argument(0), o.argument(3), o.argument(4), writes).array.isPrivate() {
+	to := o.stretch(o.argument(0), o.argument(3), o.argument(4), writes)
+	if to.array.isPrivate() {
 		refuse("cudaMemset is given host memory")
 	}
+	o.fill(o.state, to, o.number(operand{integers: []*poly.Int{o.wrap(o.argument(2), unsigned(8))}}))
 }
 
 // copy is __wp_copy(to, pitch, from, pitch, width, rows, kind, stream, blocking).
 func (o operation) copy() {
 	const byPointers = 4 // cudaMemcpyDefault; in the other kinds, each bit says that one end is on the GPU
 	o.requireDefaultStream(7)
-	to := o.stretch(o.argument(0), o.argument(4), o.argument(5), writes).array
-	from := o.stretch(o.argument(2), o.argument(4), o.argument(5), reads).array
+	to := o.stretch(o.argument(0), o.argument(4), o.argument(5), writes)
+	from := o.stretch(o.argument(2), o.argument(4), o.argument(5), reads)
 	kind := o.fixed(o.argument(6), 32)
-	isAsStated := to.isPrivate() == (kind&1 == 0) && from.isPrivate() == (kind&2 == 0)
-	if to == from || kind < 0 || kind > byPointers || kind != byPointers && !isAsStated {
+	isAsStated := to.array.isPrivate() == (kind&1 == 0) && from.array.isPrivate() == (kind&2 == 0)
+	switch {
+	case to.array == from.array || kind < 0 || kind > byPointers || kind != byPointers && !isAsStated:
 		refuse("this copy is not modelled for all sizes")
+	case to.array.isPrivate():
+	case from.array.isPrivate():
+		o.fill(o.state, to, nil)
+	default:
+		o.callLibrary(o.state, "copy_", []*view{to}, to, from)
 	}
 }

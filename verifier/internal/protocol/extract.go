@@ -60,7 +60,7 @@ func extract(ctx context.Context, subject Subject, known *refinements) *protocol
 			isStale = isStale || w.written[origin]
 		}
 		if !isStale {
-			return &protocol{subject.Family, w.nodes, s.named, w.sources}
+			return &protocol{family: subject.Family, body: w.nodes, tensors: s.named, sources: w.sources}
 		}
 	}
 }

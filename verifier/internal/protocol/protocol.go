@@ -27,10 +27,12 @@ type protocol struct {
 	body   []node
 	// tensors has what each name stands for at the end, and nil if that is not known.
 	tensors map[string]*tensor
+	// results has the views that Python hands back, by the tensor that takes each. They hide those of tensors.
+	results map[string]*view
 	sources sources
 }
 
-// A node is a *claim, *access, *wait, *work, *loop, *launch or *overwrite.
+// A node is a *claim, *access, *wait, *work, *loop, *launch, *library or *overwrite.
 type node interface{ at() *place }
 
 // A place is where a node is, and when it happens, given that the node around it does.

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"math"
-	"slices"
 	"strings"
 
 	"warpproof/internal/finding"
@@ -78,13 +77,9 @@ func (q query) ReturnSize(size *poly.Int)            { q.result(size) }
 func (query) Unsupported(format string, args ...any) { refuse(format, args...) }
 
 func (q query) View() host.View[*poly.Int] {
-	t := q.tensor()
-	strides, stride := slices.Clone(t.dims), q.One
-	for i, d := range slices.Backward(t.dims) {
-		strides[i], stride = stride, stride.Mul(d.Max(q.One))
-	}
+	t := q.tensor().whole()
 	return host.View[*poly.Int]{
-		Type: t.kind, Dims: t.dims, Strides: strides, Offset: q.Zero, Len: q.count(t.dims), IsContiguous: true, OnGPU: true,
+		Type: t.kind, Dims: t.dims, Strides: t.strides, Offset: q.Zero, Len: q.count(t.dims), IsContiguous: true, OnGPU: true,
 	}
 }
 
@@ -205,8 +200,16 @@ func (o operation) operate() {
 	default:
 		refuse("%s is not modelled for all sizes", name)
 	}
-	if base == "full" {
-		o.requireFit(args[count-1], o.untaken.kind)
+	switch made := o.untaken.whole(); base {
+	case "zeros":
+		o.fill(o.state, made, o.Zero)
+	case "ones":
+		o.fill(o.state, made, o.One)
+	case "full":
+		o.requireFit(args[count-1], made.kind)
+		o.fill(o.state, made, o.number(args[count-1]))
+	case "clone":
+		o.callLibrary(o.state, "copy_", []*view{made}, made, model.whole())
 	}
 	o.result(o.One)
 }
