@@ -55,14 +55,14 @@ func (s *Terms) prove(g witness.Goal, level int, hurried bool) bool {
 }
 
 // AreIdentical is Prove for terms in which loops may be open. It takes each Total and each Placeholder as a variable.
-func (s *Terms) AreIdentical(g witness.Goal) bool {
+func (s *Terms) AreIdentical(g witness.Goal, hurried bool) bool {
 	plain := Substitution{Terms: s, KeepsRuns: true, Replace: func(x term.Term) (term.Term, bool) {
 		if s.Op(x) != term.Symbol {
 			return x, s.ScopeOf(x)&(HasTotal|HasPlaceholder) == 0
 		}
 		return s.variable(x, s.TypeOf(x), s.Flags(x), s.reachOf(x, s.TypeOf(x))), true
 	}}
-	return !s.restsOnLostSign(g) && s.decide(witness.Goal{Left: plain.Of(g.Left), Right: plain.Of(g.Right), Type: g.Type}, true)
+	return !s.restsOnLostSign(g) && s.decide(witness.Goal{Left: plain.Of(g.Left), Right: plain.Of(g.Right), Type: g.Type}, hurried)
 }
 
 func (s *Terms) decide(g witness.Goal, hurried bool) bool {

@@ -119,7 +119,7 @@ func (r *resolution) spreadingOf(total Total) *spreading {
 	addends, t := r.spread(total, r.manner == byPolynomials)
 	s, sets, copies := &spreading{t: t}, map[multiple]*set{}, map[[2]any]int{}
 	for _, a := range addends {
-		if total.Op == term.Add && r.isNothing(a.factor, t) && r.IsRegular(a.summand, t) {
+		if total.Op == term.Add && r.IsNothing(a.factor, t) && r.IsRegular(a.summand, t) {
 			continue
 		}
 		p, l := r.patternOf(a, t, r.level)

@@ -235,16 +235,16 @@ func (p *spreader) separate(x term.Term, t term.Type) [2]term.Term {
 	})
 }
 
-// isNothing reports whether a regular x is plainly a zero.
-func (s *Terms) isNothing(x term.Term, t term.Type) bool {
+// IsNothing reports whether a regular x is plainly a zero.
+func (s *Terms) IsNothing(x term.Term, t term.Type) bool {
 	if bits, ok := s.Constant(x); ok {
 		return bits == 0 || t.IsFloat() && t.Float(bits) == 0
 	}
 	switch v := s.View(x); v.Op {
 	case term.Mul:
-		return s.isNothing(v.Args[0], v.From) || s.isNothing(v.Args[1], v.From)
+		return s.IsNothing(v.Args[0], v.From) || s.IsNothing(v.Args[1], v.From)
 	case term.Div, term.Convert, term.Neg:
-		return s.isNothing(v.Args[0], v.From)
+		return s.IsNothing(v.Args[0], v.From)
 	}
 	return false
 }

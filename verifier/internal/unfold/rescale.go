@@ -127,7 +127,7 @@ func (r *rescaling) step(sofar term.Term, round affine.Linear) term.Term {
 	})
 	wanted := r.Binary(term.Mul, t, r.weight, r.Binary(term.Add, t, r.plain, added))
 	if r.FlagsAs(r.weight, t)&term.MayBeZero != 0 || !r.IsRegular(wanted, t) || r.hasOwnPlaceholder(added) ||
-		!r.isWeight(r.weight) || !r.AreIdentical(witness.Goal{Left: weighted, Right: wanted, Type: t}) {
+		!r.isWeight(r.weight) || !r.AreIdentical(witness.Goal{Left: weighted, Right: wanted, Type: t}, true) {
 		panic(errNoInvariant)
 	}
 	return r.Binary(term.Add, t, sofar, added)

@@ -1,0 +1,72 @@
+package indexed
+
+import (
+	"math"
+	"math/big"
+	"slices"
+
+	"warpproof/internal/poly"
+	"warpproof/verifier/internal/term"
+)
+
+// A float that is made from the sizes, such as the divisor of a mean, is a variable too.
+
+func (c *setting) convertsExactly(op term.Operation, x *poly.Int) bool {
+	most := c.Power(op.Precision()).Min(c.Power(int(op.From) - 1).Plus(-1))
+	if op.Op == term.FromUint {
+		return c.implies(x.Within(c.Zero, most))
+	}
+	return c.implies(x.Within(most.Times(-1), most))
+}
+
+// whole returns an integer as an f64.
+func (c *setting) whole(x *poly.Int) term.Term {
+	if n, ok := x.Int64(); ok && n < 0 {
+		return c.terms.Apply(term.Neg.Of(term.F64), c.terms.Whole(term.F64, -n), 0, 0)
+	} else if ok {
+		return c.terms.Whole(term.F64, n)
+	}
+	owner := c.ownerOf(c.variablesOf(x))
+	for around := owner; around != nil; around = around.parent {
+		for _, known := range around.wholes {
+			if gap := x.Sub(known.index); gap.IsConst() && (gap == c.Zero || known.index.Low.Sign() <= 0 || x.Low.Sign() <= 0 || gap.Low.Sign() > 0) {
+				return c.terms.Binary(term.Add, term.F64, known.term, c.whole(gap))
+			} else if owner.implies(gap.EQ(c.Zero)) {
+				return known.term
+			}
+		}
+	}
+	made := wholeNumber{index: x}
+	if t := x.Terms[0]; len(x.Terms) == 1 && x.Atom() == nil && t.Coefficient.Sign() > 0 && !slices.ContainsFunc(t.Factors, mayBeNegative) {
+		made.term = c.whole(c.Big(t.Coefficient))
+		for _, f := range t.Factors {
+			made.term = c.terms.Binary(term.Mul, term.F64, made.term, c.whole(f.Value))
+		}
+	} else {
+		made.term = owner.wholeVariable(x)
+	}
+	owner.wholes = append(owner.wholes, made)
+	return made.term
+}
+
+type wholeNumber struct {
+	index *poly.Int
+	term  term.Term
+}
+
+func (c *setting) wholeVariable(x *poly.Int) term.Term {
+	low, _ := new(big.Float).SetInt(x.Low).Float64()
+	high, _ := new(big.Float).SetInt(x.High).Float64()
+	flags := term.MayBeFraction // since no rule should round it again
+	if !c.implies(x.GE(c.One)) {
+		flags |= term.MayBeZero
+	}
+	if !c.implies(x.GE(c.Zero)) {
+		flags |= term.MayBeNegative
+	} else {
+		low = math.Max(low, float64(term.Truth(flags&term.MayBeZero == 0)))
+	}
+	return c.placeholder(term.F64, flags, term.Interval{Low: low, High: high})
+}
+
+func mayBeNegative(a *poly.Atom) bool { return a.Low.Sign() < 0 }
