@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"math/big"
 	"slices"
 
@@ -19,10 +20,14 @@ type Family struct {
 	Variables []*poly.Atom
 	Sizes     map[string]*poly.Int // every integer size
 
-	spec  *Spec
-	picks []choice // one for each size
-	reals []Constant
+	spec   *Spec
+	bounds map[string]Bounds
+	picks  []choice // one for each size
+	reals  []Constant
 }
+
+// Bounds narrow a range to the multiples of Unit from Low to High.
+type Bounds struct{ Low, High, Unit int64 }
 
 const maxFamilies = 64
 
@@ -42,24 +47,82 @@ func (s *Spec) Families(multiples map[string]int64) (all []*Family, err error) {
 			return nil, fmt.Errorf("the lists of sizes make more than %d combinations", maxFamilies)
 		}
 	}
+	bounds := map[string]Bounds{}
+	for name, unit := range multiples {
+		bounds[name] = Bounds{math.MinInt64, math.MaxInt64, max(unit, 1)}
+	}
 	for _, pick := range picks {
-		p := poly.NewPool()
-		f := &Family{Pool: p, Domain: p.True, Sizes: map[string]*poly.Int{}, spec: s, picks: pick}
-		for i, c := range pick {
-			f.declare(s.sizes[i].name.text, c, lcm(max(multiples[s.sizes[i].name.text], 1), s.unitOf(i)))
-		}
-		for _, c := range s.conditions {
-			f.Domain = f.Domain.And(f.integer(c.expr).EQ(p.Zero).Not())
-		}
-		if f.isInhabited() {
+		if f := s.family(pick, bounds); f.isInhabited() {
 			all = append(all, f)
 		}
 	}
 	return all, nil
 }
 
-func (f *Family) declare(name string, c choice, unit int64) {
-	p := f.Pool
+func (s *Spec) family(picks []choice, bounds map[string]Bounds) *Family {
+	p := poly.NewPool()
+	f := &Family{Pool: p, Domain: p.True, Sizes: map[string]*poly.Int{}, spec: s, picks: picks, bounds: bounds}
+	for i, c := range picks {
+		name := s.sizes[i].name.text
+		b := cmp.Or(bounds[name], Bounds{math.MinInt64, math.MaxInt64, 1})
+		b.Unit = lcm(b.Unit, s.unitOf(i))
+		f.declare(name, c, b)
+	}
+	for _, c := range s.conditions {
+		f.Domain = f.Domain.And(f.integer(c.expr).EQ(p.Zero).Not())
+	}
+	return f
+}
+
+// Within returns the family in a new pool, with other bounds for some variables. What was added to its Domain is not kept.
+func (f *Family) Within(narrower map[string]Bounds) *Family {
+	bounds := maps.Clone(f.bounds)
+	maps.Copy(bounds, narrower)
+	return f.spec.family(f.picks, bounds)
+}
+
+// NarrowingOf returns the conditions that Within has added to a family.
+func (f *Family) NarrowingOf(whole *Family) (given []string) {
+	for _, v := range whole.Variables {
+		own, all := f.Sizes[v.Name], whole.Sizes[v.Name]
+		if own.IsConst() {
+			given = append(given, fmt.Sprintf("%s == %s", v.Name, own))
+			continue
+		}
+		if own.Low.Cmp(all.Low) > 0 {
+			given = append(given, fmt.Sprintf("%s >= %s", v.Name, own.Low))
+		}
+		if own.High.Cmp(all.High) < 0 {
+			given = append(given, fmt.Sprintf("%s <= %s", v.Name, own.High))
+		}
+		if unit := own.Content(); unit.Cmp(all.Content()) != 0 {
+			given = append(given, fmt.Sprintf("%s %% %s == 0", v.Name, unit))
+		}
+	}
+	return given
+}
+
+// VaryingReal returns the text of a real constant or argument that depends on a range, or "". The launch may be nil.
+func (f *Family) VaryingReal(l *Launch) string {
+	for _, d := range f.spec.sizes {
+		if name := d.name.text; f.Sizes[name] == nil && !slices.ContainsFunc(f.reals, func(c Constant) bool { return c.Name == name }) {
+			return name
+		}
+	}
+	isRange := func(name string) bool { return f.Sizes[name] != nil && !f.Sizes[name].IsConst() }
+	_, steps, _ := f.Bind(cmp.Or(l, &Launch{}))
+	for i, step := range steps {
+		for j, arg := range l.statements[i].args {
+			if step.Args[j] == nil && arg.value.mentions(isRange) {
+				return arg.value.text
+			}
+		}
+	}
+	return ""
+}
+
+func (f *Family) declare(name string, c choice, b Bounds) {
+	p, unit := f.Pool, b.Unit
 	if c.last == nil {
 		if n, ok := f.fixed(c.first); ok && n.IsReal {
 			f.reals = append(f.reals, Constant{name, n})
@@ -76,9 +139,13 @@ func (f *Family) declare(name string, c choice, unit int64) {
 		unit = lcm(unit, n)
 	}
 	scale := p.Const(unit)
-	v := p.Variable(name, p.Big(first.Low).Plus(unit-1).Div(scale).Low, p.Big(last.High).Div(scale).Low, 0)
-	size := v.Value.Mul(scale)
-	v.Unit, f.Sizes[name], f.Variables = unit, size, append(f.Variables, v)
+	low, high := p.Big(first.Low).Max(p.Const(b.Low)).Plus(unit-1).Div(scale), p.Big(last.High).Min(p.Const(b.High)).Div(scale)
+	size := low.Mul(scale)
+	if low != high || b.High == math.MaxInt64 { // a size that Within leaves one value is a constant
+		v := p.Variable(name, low.Low, high.Low, 0)
+		v.Unit, size, f.Variables = unit, v.Value.Mul(scale), append(f.Variables, v)
+	}
+	f.Sizes[name] = size
 	f.Domain = f.Domain.And(size.Within(first, last)).And(size.Sub(first).Mod(step).EQ(p.Zero))
 }
 
@@ -232,8 +299,9 @@ type Configuration struct {
 	IsFixed     []bool // whether each argument is the same number at all sizes
 }
 
-// Bind returns the extent of each tensor, scratch ones too, and a configuration for each statement.
-func (f *Family) Bind(l *Launch) (extents map[string]Extent, steps []Configuration, err error) {
+// Bind returns the extent of each tensor, scratch ones too, and a configuration for each statement. Those may
+// also name some tensors that %shapes does not have.
+func (f *Family) Bind(l *Launch, added ...string) (extents map[string]Extent, steps []Configuration, err error) {
 	defer catch(&err)
 	declared := slices.Clone(f.spec.tensors)
 	extents = map[string]Extent{}
@@ -251,6 +319,9 @@ func (f *Family) Bind(l *Launch) (extents map[string]Extent, steps []Configurati
 		}
 		extents[d.Name] = Extent{lists.Map(d.dims, f.integer), lists.Map(d.values, f.value), !slices.ContainsFunc(d.values, f.varies)}
 		pointers.Sizes[d.Name] = f.Pool.Zero
+	}
+	for _, name := range added {
+		pointers.Sizes[name] = f.Pool.Zero
 	}
 	return extents, lists.Map(l.statements, pointers.configure), nil
 }
@@ -273,6 +344,9 @@ func (f *Family) configure(s statement) Configuration {
 		c.SharedBytes = f.integer(s.shared)
 	}
 	for _, arg := range s.args {
+		if slices.ContainsFunc(arg.elements, f.varies) {
+			fail(arg.elements[0].offset, "the list %s takes a range of sizes", arg.Text)
+		}
 		c.Args, c.IsFixed = append(c.Args, nil), append(c.IsFixed, arg.value != nil && !f.varies(arg.value))
 		if arg.value != nil {
 			c.Args[len(c.Args)-1] = f.value(arg.value)

@@ -36,6 +36,9 @@ type Report struct {
 	// ComputedBy says who did the work, by program and then by the tensor that it left.
 	ComputedBy map[string]map[string]*Credit `json:"computed_by,omitempty"`
 
+	// Parts are those into which ForAll split the sizes to prove each, if there are several or kernels are autotuned.
+	Parts []Part `json:"parts,omitempty"`
+
 	// Condition is for a failure with ForAll: the program is proved safe at all the sizes that meet it.
 	Condition *Condition `json:"condition,omitempty"`
 
@@ -73,7 +76,7 @@ func (r *Report) fill(s *sweep.Sweep) {
 	r.Sizes, r.Configurations, r.Tried, r.Coverage = s.Sizes, s.Configurations, s.Tried, s.Coverage
 	r.Checks, r.Formulas, r.Narrowed, r.NeverRan, r.Accuracy = s.Checks, s.Formulas, s.Narrowed, s.NeverRan, s.Accuracy
 	if s.IsClean() {
-		r.Classes = s.Classes
+		r.Classes, r.Parts = s.Classes, s.Parts
 	}
 	r.Weights, r.ComputedBy, r.Warnings, r.Notes = s.Weights, s.ComputedBy, s.Question.Warnings, s.Question.Notes
 	r.Eager = s.Question.Eager
@@ -115,6 +118,7 @@ type (
 
 	Coverage = sweep.Coverage    // how much of the question a proof covers
 	Trial    = sweep.Trial       // the outcome at one choice of sizes
+	Part     = sweep.Part        // some of the sizes, with a proof of their own
 	Weight   = arrange.Weight    // an input that stands for a parameter of a module
 	Credit   = evidence.Credit   // what a result was computed by
 	Accuracy = evidence.Accuracy // one program's rounding error on one kind of input

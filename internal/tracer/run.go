@@ -27,6 +27,8 @@ type Request struct {
 	// Companion is the question's other program, whose get_init_inputs may serve.
 	Companion cudaparse.Source
 	IsFirst   bool // of two, so the reference
+	// Varying asks for general traces. It has the slots that vary with the sizes, and one name for those that are always equal.
+	Varying map[Slot]Slot
 
 	hasAutograd bool // a run has shown that the program takes gradients
 }
@@ -88,7 +90,7 @@ func (c Client) runOnce(ctx context.Context, r *Request, t tuning) (_ *Trace, ne
 			source = r.Companion
 		}
 		if source.Language == cudaparse.Python && source.Object == "" && strings.Contains(source.Text, "get_init_inputs") {
-			err = nested.call(ctx, "trace.lend", object{"constants": r.describeConstants()}, &lent, source)
+			err = nested.call(ctx, "trace.lend", object{"constants": Request{Instance: r.Instance}.describeConstants()}, &lent, source)
 		}
 		return lent, err
 	}
@@ -99,7 +101,7 @@ func (c Client) runOnce(ctx context.Context, r *Request, t tuning) (_ *Trace, ne
 		Redo      bool // it was long and only counted its operations, but stayed under their limit
 		Autograd  bool // it takes gradients, and ran without autograd
 	}
-	params["skims"] = true
+	params["skims"] = r.Varying == nil
 	err = c.call(ctx, "trace.run", params, &reply, r.Source)
 	if err == nil && reply.Redo {
 		params["skims"] = false
@@ -121,7 +123,7 @@ func describeSource(s cudaparse.Source) object {
 func (r Request) describeConstants() object {
 	constants := object{}
 	for _, c := range r.Instance.Constants {
-		constants[c.Name] = describeNumber(c.Number)
+		constants[c.Name] = r.describeNumber(Slot(c.Name), c.Number)
 	}
 	return constants
 }
@@ -139,49 +141,64 @@ func (r Request) describeProblem() object {
 
 // describe leaves no list nil but the steps, since Python would get None.
 func (r Request) describe() object {
-	tensors, steps := append([]object{}, lists.Map(r.Instance.Tensors, describeTensor)...), lists.Map(r.Steps, describeStep)
+	tensors := append([]object{}, lists.Map(r.Instance.Tensors, r.describeTensor)...)
+	var steps []object
+	for i := range r.Steps {
+		steps = append(steps, r.describeStep(i))
+	}
 	return object{
-		"tensors": tensors, "order": append([]string{}, r.Instance.Order...), "steps": steps,
+		"varies": r.Varying != nil, "tensors": tensors, "order": append([]string{}, r.Instance.Order...), "steps": steps,
 		"problem": r.describeProblem(), "first": r.IsFirst, "gpu": r.GPU, "gpu_properties": r.GPU.Properties(r.Source.Arch),
 		"train": r.Train, "backward": r.Backward, "autograd": r.Backward || r.hasAutograd, "constants": r.describeConstants(),
 	}
 }
 
 // describeNumber writes a real as text, since JSON has no infinity.
-func describeNumber(n shapes.Number) any {
+func (r Request) describeNumber(slot Slot, n shapes.Number) any {
 	if n.IsReal {
 		return n.String()
 	}
-	return n.Int
+	return r.integer(slot, n.Int)
 }
 
-func describeTensor(t shapes.Tensor) object {
-	return object{"name": t.Name, "type": t.Type, "dims": t.Dims, "scalar": t.Scalar, "output": t.Output, "layout": t.Layout}
+func (r Request) describeTensor(t shapes.Tensor) object {
+	var dims []any
+	for axis, size := range t.Dims {
+		dims = append(dims, r.integer(DimSlot(t.Name, axis), size))
+	}
+	return object{"name": t.Name, "type": t.Type, "dims": dims, "scalar": t.Scalar, "output": t.Output, "layout": t.Layout}
 }
 
-func describeStep(step shapes.Step) object {
-	args := append([]object{}, lists.Map(step.Args, describeArg)...)
+func (r Request) describeStep(i int) object {
+	step, args := r.Steps[i], []object{}
+	for j, arg := range step.Args {
+		args = append(args, r.describeArg(ArgSlot(i, j), arg))
+	}
 	described := object{"text": step.Text, "callee": step.Callee, "results": step.Results, "args": args, "scratch": nil, "grid": nil}
 	switch step.Kind {
 	case shapes.ScratchStep:
-		described["scratch"] = describeTensor(step.Scratch)
+		described["scratch"] = r.describeTensor(step.Scratch)
 	case shapes.TritonStep:
-		described["grid"] = step.Grid
+		var grid []any
+		for axis, count := range step.Grid {
+			grid = append(grid, r.integer(GridSlot(i, axis), count))
+		}
+		described["grid"] = grid
 	}
 	return described
 }
 
-func describeArg(arg shapes.Arg) object {
-	described := object{"keyword": arg.Keyword, "name": "", "offset": arg.Offset, "value": nil, "real": arg.Number.IsReal}
+func (r Request) describeArg(slot Slot, arg shapes.Arg) object {
+	described := object{"keyword": arg.Keyword, "name": "", "offset": 0, "value": nil, "real": arg.Number.IsReal}
 	switch arg.Kind {
 	case shapes.TensorArg, shapes.ScalarArg:
-		described["name"] = arg.Name
+		described["name"], described["offset"] = arg.Name, r.integer(slot, arg.Offset)
 	case shapes.ListArg:
 		described["value"] = append([]int64{}, arg.List...)
 	case shapes.TextArg:
 		described["value"] = arg.Name
 	case shapes.NumberArg:
-		described["value"] = describeNumber(arg.Number)
+		described["value"] = r.describeNumber(slot, arg.Number)
 		if word := strings.ToLower(arg.Text); word == "true" || word == "false" {
 			described["value"] = arg.Number.Int != 0
 		}

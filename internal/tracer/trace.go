@@ -15,7 +15,8 @@ type Trace struct {
 	Events     []Event
 	Kernels    []Kernel
 	Extensions []Extension
-	Places     Places // of the Events
+	Places     Places   // of the Events
+	General    *General // nil if it is only for one choice of sizes
 
 	// Listed has the files and cells that a live object's text is made of, in order.
 	Listed []ListedFile
@@ -78,6 +79,8 @@ type Storage struct {
 	Bytes int64       `json:"bytes"`
 	Host  bool        `json:"host"`
 
+	BytesOf Form `json:"bytes_of,omitempty"`
+
 	Addresses []Address `json:"addresses,omitempty"`
 
 	Declared string  `json:"declared,omitempty"` // its name in %shapes or %launch
@@ -111,9 +114,10 @@ const (
 
 // A Weight is a parameter or a running statistic of a module, as it is first initialised.
 type Weight struct {
-	Name  string // "fc.weight"
-	Dims  []int64
-	Order int // of creation
+	Name   string // "fc.weight"
+	Dims   []int64
+	DimsOf Forms `json:"dims_of"`
+	Order  int   // of creation
 
 	Statistic bool
 	Replaced  bool // the constructor used it, and then initialised it again
@@ -163,6 +167,7 @@ type Event struct {
 	Handles []int64 // of streams and events, as in package host
 
 	Grid, Cluster   [3]int64 // in blocks; zeros for no clusters
+	GridOf          Forms    `json:"grid_of"`
 	Threads, Shared int64
 	Types           []shapes.Type // of the parameters; empty for a pointer
 	IsCooperative   bool          `json:"is_cooperative"`
@@ -186,6 +191,7 @@ type Value struct {
 	Address *View       `json:"address,omitempty"` // the number that is the address of this byte
 	Type    shapes.Type `json:"type,omitempty"`    // of a constant
 	Bits    uint64      `json:"bits,omitempty"`
+	BitsOf  Form        `json:"bits_of,omitempty"`
 	Text    *string     `json:"text,omitempty"`
 	List    []*Value    `json:"list,omitzero"`
 	Map     *TensorMap  `json:"map,omitempty"` // with Tensor: a kernel gets this descriptor in place of the address
@@ -205,6 +211,10 @@ type View struct {
 	Offset  int64       `json:"offset"`
 	Dims    []int64     `json:"dims"`
 	Strides []int64     `json:"strides"`
+
+	OffsetOf  Form  `json:"offset_of,omitempty"`
+	DimsOf    Forms `json:"dims_of,omitempty"`
+	StridesOf Forms `json:"strides_of,omitempty"`
 }
 
 // A Kernel is a Triton kernel, specialised and compiled.

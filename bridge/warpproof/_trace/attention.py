@@ -1,10 +1,12 @@
 """Records scaled_dot_product_attention."""
 
 import math
+from typing import Any
 
 import torch
 from torch import Tensor
 
+from . import sizes
 from .recording import current
 from .tensors import mapped, plain, tensors_in
 
@@ -25,7 +27,7 @@ def recorded(
     recording, given = current(), (query, key, value, attn_mask)
     with plain():
         operands = mapped(given, recording.on_meta)
-        checked = BUILT_IN(*operands, is_causal=is_causal, enable_gqa=enable_gqa)
+        checked = _checked(operands, is_causal, enable_gqa)
     if torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors_in(given)):
         if dropout_p:
             recording.halt("the dropout inside scaled_dot_product_attention is not modelled")
@@ -35,6 +37,24 @@ def recorded(
     name = "scaled_dot_product_attention"
     recording.add("op", [result], name=name, args=args, outs=[recording.view(result)])
     return result
+
+
+def _checked(operands: Any, is_causal: bool, enable_gqa: bool) -> Tensor:
+    """Return a tensor like the result. PyTorch's own checks would pin the sizes that vary."""
+    if not current().expressions:
+        return BUILT_IN(*operands, is_causal=is_causal, enable_gqa=enable_gqa)
+    query, key, value, mask = operands
+    samples = [t if t is None else t.new_empty(sizes.at_sample(t.shape)) for t in operands]
+    kind = BUILT_IN(*samples, is_causal=is_causal, enable_gqa=enable_gqa).dtype
+    batches = [list(t.shape[:-2]) for t in (query, key, value)]
+    fits = query.shape[-1] == key.shape[-1] and key.shape[-2] == value.shape[-2]
+    for batch in batches[1:] if enable_gqa else ():
+        fits, batch[-1] = fits and query.shape[-3] % batch[-1] == 0, query.shape[-3]
+    batch = torch.broadcast_shapes(*batches) if batches[1:] != batches[:2] else batches[0]
+    scores = (*batch, query.shape[-2], key.shape[-2])
+    if not fits or (mask is not None and torch.broadcast_shapes(mask.shape, scores) != scores):
+        raise RuntimeError("the operands of scaled_dot_product_attention do not fit")
+    return query.new_empty((*scores[:-1], value.shape[-1]), dtype=kind)
 
 
 def _in_steps(

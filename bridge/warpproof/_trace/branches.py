@@ -33,6 +33,7 @@ def follow(element: torch.Tensor) -> int:
     recording = current()
     if not recording.has_begun() or element.is_floating_point():
         recording.halt(DEPENDS)
+    recording.need_one_size("Python needs the value of an element")
     if recording.skim.has_skimmed:
         raise Redo
     recording.add("branch", args=[recording.value(element)])
@@ -57,6 +58,7 @@ def follow(element: torch.Tensor) -> int:
 def possible(element: torch.Tensor) -> list[int]:
     """Return some integers, among which is the value of an element on any input that comes here."""
     recording = current()
+    recording.need_one_size("Python needs the value of an element")
     recording.add("branch", args=[recording.value(element)])
     event = recording.events.pop()
     source = _source(event, len(recording.events)) if recording.has_begun() else None

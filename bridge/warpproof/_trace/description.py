@@ -76,4 +76,6 @@ def of_storage(recording: Recording, storage: Storage) -> Json:
 
 def rehearse(recording: Recording) -> Json:
     """Ask the verifier what the last event gives, whatever the inputs hold."""
+    if recording.expressions:  # the answer would be for one choice of sizes
+        return {}
     return caller.ask("trace.rehearse", _so_far(recording)) or {}

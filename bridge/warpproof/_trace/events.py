@@ -34,7 +34,8 @@ class Storage:
         return self.random_since > 0
 
     def length(self) -> int:
-        return int(self.memory.nbytes() // DTYPES[self.type].itemsize)
+        length: int = self.memory.nbytes() // DTYPES[self.type].itemsize
+        return length
 
     def is_held(self) -> bool:
         """Report whether a tensor still has the memory. The recording is one holder."""

@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from . import branches, description, printing, streams
+from . import branches, description, printing, sizes, streams
 from .branches import DEPENDS
 from .recording import current
 from .tensors import mapped, tensors_in
@@ -192,7 +192,11 @@ def _number_in(tensor: torch.Tensor) -> Any:
 
 
 def convert(to: Callable[[Any], Any], value: Any) -> Any:
-    """What `float(value)` and `int(value)` become in a program's text."""
+    """What `float(value)`, `int(value)`, `len(value)` and `type(value)` become in a program."""
+    if to in (float, int, type) and sizes.is_varying(value):
+        return sizes.convert(to, value)
+    if to is len and type(value) is torch.Tensor and current().expressions and value.dim():
+        return value.shape[0]
     if to in (float, int) and isinstance(value, torch.Tensor):
         value = _number_in(value)
     if to in (float, int) and type(value) is Number:

@@ -8,7 +8,7 @@ import torch
 from torch._decomp import decomposition_table
 from torch._library.custom_ops import OPDEFS
 
-from . import adjoints, draws, lookups, scaled, streams
+from . import adjoints, draws, lookups, scaled, sizes, streams
 from .events import takes_only_shape
 from .pretence import Pretence
 from .recording import current
@@ -58,7 +58,7 @@ class Operations(DispatchMode):
                 if (result := func.decompose(*args, **kwargs)) is not NotImplemented:
                     return result
             current().halt(f"the operation {func} is not modelled")
-        bodies = definition._backend_fns
+        bodies, (args, kwargs) = definition._backend_fns, sizes.for_program((args, kwargs))
         with self, Pretence():
             return bodies.get("cuda", bodies.get(None, definition._init_fn))(*args, **kwargs)
 
@@ -130,7 +130,7 @@ def _record(func: Any, name: str, args: Any, kwargs: dict[str, Any]) -> Any:
         if a.alias_info and a.alias_info.is_write
         for tensor in tensors_in(given.get(a.name))
     ]
-    sizes = [storage.memory.nbytes() for storage in operands]
+    before = [storage.memory.nbytes() for storage in operands]
     try:
         with plain():
             result = func(*args, **kwargs)
@@ -140,7 +140,7 @@ def _record(func: Any, name: str, args: Any, kwargs: dict[str, Any]) -> Any:
         if not isinstance(error, NotImplementedError) and "meta" not in str(error).lower():
             raise
         recording.halt(f"the shape of the result of {name} depends on data, which is not modelled")
-    if any(s.fields and s.memory.nbytes() != size for s, size in zip(operands, sizes, strict=True)):
+    if any(s.fields and s.memory.nbytes() != n for s, n in zip(operands, before, strict=True)):
         recording.halt(f"{name} enlarges an input, which is not modelled")
 
     results = tensors_in(result)

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-from . import attention, chance, draws, fused_attention, masks, number, streams
+from . import attention, chance, draws, fused_attention, masks, number, sizes, streams
 from .recording import current
 from .target import Target
 from .tensors import mapped, plain
@@ -36,7 +36,14 @@ class Pretence(TorchFunctionMode):  # type: ignore[misc]
                 return masks.call(func, args, kwargs)
         if skim.is_due() and func not in _ANSWERS:
             return skim.call(func, args, kwargs, lambda: self._call(func, args, kwargs))
-        return self._call(func, args, kwargs)
+        if not current().expressions:
+            return self._call(func, args, kwargs)
+        try:
+            return sizes.for_program(self._call(func, args, kwargs))
+        except (RuntimeError, TypeError, ValueError, AttributeError, IndexError) as error:
+            # Plain numbers may not raise it, so the program must not catch it.
+            said = str(error).partition("\n")[0]
+            current().halt(f"PyTorch raises {type(error).__name__} on sizes that vary ({said})")
 
     def _call(self, func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         if func is attention.BUILT_IN:
@@ -62,6 +69,11 @@ class Pretence(TorchFunctionMode):  # type: ignore[misc]
                     return func(*args, **kwargs).clone()  # the GPU shares no memory with NumPy
                 if type(args[0]) is chance.Unpredictable:
                     return chance.as_tensor(args[0], kwargs.get("dtype"))
+                if sizes.is_varying(args[0]):
+                    kind = torch.int64 if isinstance(args[0], int) else torch.get_default_dtype()
+                    return torch.full(
+                        (), args[0], **{**kwargs, "dtype": kwargs.get("dtype") or kind}
+                    )
                 if type(args[0]) is number.Number:
                     element = args[0]._element
                     kind = torch.float32 if element.is_floating_point() else element.dtype

@@ -22,6 +22,7 @@ from .target import Target
 
 _DEFINITIONS = ast.FunctionDef | ast.ClassDef | ast.Import | ast.ImportFrom
 _CONVERT = "__warpproof_convert__"
+_CONVERSIONS = ("float", "int", "len", "type")
 
 
 class Program:
@@ -127,7 +128,7 @@ class _Conversions(ast.NodeTransformer):
 
     def visit_Call(self, node: ast.Call) -> ast.Call:
         self.generic_visit(node)
-        is_conversion = isinstance(node.func, ast.Name) and node.func.id in ("float", "int")
+        is_conversion = isinstance(node.func, ast.Name) and node.func.id in _CONVERSIONS
         if is_conversion and len(node.args) == 1 and not node.keywords:
             call = ast.Call(ast.Name(_CONVERT, ast.Load()), [node.func, *node.args], [])
             return ast.copy_location(call, node)

@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import torch
 
-from . import addresses
+from . import addresses, sizes
 from .choices import Choices
 from .dependencies import Files
 from .events import Event, Generator, Json, Registration, Storage, leading_to, views_in
+from .expressions import Table
 from .listing import Listing
 from .places import Places
 from .skim import MAX_OPERATIONS, Skim
@@ -72,6 +73,19 @@ class Recording:
         self.setup_length: int | None = None
         self.next_call: Json | None = None
         self.next_call_start = 0
+        self.expressions: Table | None = None  # if the run stands for many sizes
+
+    def vary_sizes(self, request: Json) -> Json:
+        """Make the run stand for many sizes. Return the request, with numbers that vary."""
+        self.expressions = Table(self.listing, self.places, self.is_setting_up)
+        return dict(sizes.in_request(self.expressions, request))
+
+    def need_one_size(self, what: str) -> None:
+        if self.expressions:
+            self.halt(f"{what}, which is not modelled for all sizes")
+
+    def is_setting_up(self) -> bool:
+        return not self.has_begun() and _is_setting_up(self.listing)
 
     def begin(self) -> None:
         """From here on every event counts. An earlier one does if its result is used."""
@@ -187,22 +201,26 @@ class Recording:
     def address(self, tensor: torch.Tensor) -> int:
         storage = self.storage(tensor)
         storage.has_given_address = self._has_given_addresses = True
-        return addresses.of(storage, tensor.storage_offset() * tensor.element_size())
+        offset = sizes.pinned(tensor.storage_offset())
+        return addresses.of(storage, offset * tensor.element_size())
 
     def view(self, tensor: torch.Tensor) -> Json:
         with plain():
-            return {
+            described = {
                 "storage": self.storage(tensor).index,
                 "type": self.type_name(tensor.dtype),
                 "offset": tensor.storage_offset(),
                 "dims": list(tensor.shape),
                 "strides": list(tensor.stride()),
             }
+        return sizes.for_program(described) if self.expressions else described
 
     def value(self, value: object) -> Json | None:
         """Describe an argument."""
         if (element := getattr(value, "_element", None)) is not None:
             return {"scalar": self.view(element)}
+        if sizes.is_varying(value) and sizes.is_varying(value := sizes.for_program(value)):
+            return {"type": "i64" if isinstance(value, int) else "f64", "bits": value}
         match value:
             case None:
                 return None
@@ -249,8 +267,7 @@ class Recording:
             why = "memory that a tensor shares with NumPy is changed, which is not modelled"
             self.doubt = self.doubt or (why, self.here())
             self.halt(why)
-        sets_up = not self.has_begun() and _is_setting_up(self.listing)
-        self.events.append(Event(fields, read, written, sets_up))
+        self.events.append(Event(fields, read, written, self.is_setting_up()))
 
     def _stop_at_limit(self) -> NoReturn:
         why = f"Python passes the limit of {MAX_OPERATIONS:,} operations: shorten its loops"

@@ -88,6 +88,9 @@ class Inputs:
         recording = current()
         for name, (tensor, before, required_grad) in self._before.items():
             after = recording.view(tensor)
+            if after == before and tensor.requires_grad == required_grad:
+                continue
+            recording.need_one_size(f"the caller's {name} is reshaped or replaced")
             has_moved = after["storage"] != before["storage"]
             changes = []
             if has_moved:

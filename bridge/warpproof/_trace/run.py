@@ -27,6 +27,7 @@ from . import (
     pretence,
     problem,
     results,
+    sizes,
     state,
     weights,
 )
@@ -59,6 +60,7 @@ def tracing(recording: Recording, program: Program, modelled: list[str]) -> Iter
             weights.watched(),
             extension.recorded(),
             recording.files.watched(),
+            sizes.followed() if recording.expressions else contextlib.nullcontext(),
             pretence.Pretence(),
             Operations(set(modelled)),
         ):
@@ -74,6 +76,8 @@ def one_configuration(program: Program, request: Json) -> Json:
     choices.timing_runs, choices.way = request["timing_runs"], request["way"] or []
     recording.skim.is_allowed = request["skims"]
     recording.has_autograd = request["autograd"]
+    if request["varies"]:
+        request = recording.vary_sizes(request)
     try:
         traced = trace(recording, program, request)
     except autograd.Wanted:
@@ -115,9 +119,12 @@ def trace(recording: Recording, program: Program, request: Json) -> Json:
             message = f" ({error})" if str(error) else ""
             place = recording.places.add(program.listing.raised_at(error))
             recording.fail(f"fails its assertion{message}", "which stops the program", place)
+    described = {**description.of_run(recording), **run.remarks}
+    if table := recording.expressions:
+        described = sizes.describe(table, described)
+        described |= {"general": table.describe(), "places": recording.places.describe()}
     return {
-        **description.of_run(recording),
-        **run.remarks,
+        **described,
         "skipped": program.skipped,
         "listed": program.listing.parts(),
         # What a live object imports was often imported before, and is found through its code.
@@ -233,15 +240,15 @@ class _Run:
     def _construct(self, kind: type) -> Any:
         if self.problem:
             return construct(kind, self.problem.init_inputs())
-        sizes = constants(self.request)
+        given = constants(self.request)
         wanted = list(inspect.signature(kind).parameters.values())
-        keywords = {p.name: sizes[p.name] for p in wanted if p.name in sizes}
+        keywords = {p.name: given[p.name] for p in wanted if p.name in given}
         if "get_init_inputs" in self.namespace and self.program.object is None:
-            return construct(kind, self._own_init_inputs(sizes), keywords)
+            return construct(kind, self._own_init_inputs(given), keywords)
         missing = [p.name for p in wanted if entry.is_required(p) and p.name not in keywords]
         # An answer does not choose how its reference is built, unless nothing else can.
         is_reference = self.request["first"] and kind.__name__ != "ModelNew"
-        if (missing or not is_reference) and (lent := caller.ask("trace.borrow", "companion")):
+        if (missing or not is_reference) and (lent := self._borrow("companion")):
             self.remarks["borrowed"] = is_reference
             return construct(kind, problem.accept(lent), keywords)
         if missing:
@@ -251,12 +258,18 @@ class _Run:
             )
         return kind(**keywords)
 
-    def _own_init_inputs(self, sizes: dict[str, Any]) -> Any:
+    def _own_init_inputs(self, given: dict[str, Any]) -> Any:
         """Sizes stand for the top-level variables of their names, but only in get_init_inputs."""
-        own = {name: self.namespace.get(name, size) for name, size in sizes.items()}
-        if repr(own) != repr(sizes) and (lent := caller.ask("trace.borrow", "self")):
+        own = {name: self.namespace.get(name, size) for name, size in given.items()}
+        is_overridden = repr(sizes.keyed(own)) != repr(sizes.keyed(given))
+        if is_overridden and (lent := self._borrow("self")):
             return problem.accept(lent)
         return self.namespace["get_init_inputs"]()
+
+    def _borrow(self, lender: str) -> Any:
+        if lent := caller.ask("trace.borrow", lender):
+            sizes.pinned(self.request["constants"])  # the lender had their values
+        return lent
 
     def _step(self, step: Json, target: Any) -> None:
         if step["scratch"]:
@@ -318,7 +331,7 @@ class _Run:
 
     def _declared(self) -> list[Declared]:
         tensors = {t["name"]: t for t in self.request["tensors"]}
-        dimensions = {size for t in tensors.values() for size in (t["layout"] or t)["dims"] or ()}
+        dimensions = [size for t in tensors.values() for size in (t["layout"] or t)["dims"] or ()]
         own_weights = {s.name.replace(".", "_") for s in current().storages if "weight" in s.fields}
         declared = []
         for name in self.request["order"]:
@@ -326,6 +339,8 @@ class _Run:
             kind = next(k for k in (torch.Tensor, float, int) if isinstance(value, k))
             if name not in own_weights:
                 is_output = name in tensors and tensors[name]["output"]
-                is_dimension = type(value) is int and value in dimensions
+                is_dimension = type(value) in (int, sizes.Size) and (
+                    sizes.keyed(value) in sizes.keyed(dimensions)
+                )
                 declared.append(Declared(name, kind, is_output, is_dimension))
         return declared

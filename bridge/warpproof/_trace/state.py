@@ -23,6 +23,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from . import sizes
 from .events import Storage
 from .number import Number
 from .reach import is_library, is_own, names_in
@@ -59,6 +60,7 @@ class State:
         pending = list(roots)
         while pending:
             value = pending.pop()
+            value = sizes.keyed(value) if sizes.is_varying(value) else value
             if issubclass(type(value), _PLAIN):
                 text = repr(value) if isinstance(value, float | complex | range) else value
                 self.outline.append((type(value).__name__, text))
@@ -133,7 +135,8 @@ class State:
         if recording.can_describe(tensor):
             storage, view = recording.storage(tensor), recording.view(tensor)
             slot = self.storages.setdefault(storage, len(self.storages))
-            yield repr(({**view, "storage": slot}, storage.memory.nbytes(), storage.host))
+            layout = {**view, "storage": slot}, storage.memory.nbytes(), storage.host
+            yield repr(sizes.keyed(layout))
 
 
 def _gradient_of(tensor: torch.Tensor) -> torch.Tensor | None:

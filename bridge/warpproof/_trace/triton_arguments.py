@@ -54,6 +54,7 @@ def _flattened(kind: Any, value: Any, layouts: Iterator[Json]) -> Iterator[Argum
 
 def _descriptor(descriptor: Any, layout: Json | None) -> Iterator[Argument]:
     """A target with no TMA has no layouts, and takes the fields one by one."""
+    current().need_one_size("a kernel is given a tensor descriptor")
     shape = [int(fixed(size)) for size in descriptor.shape]
     strides = [int(fixed(stride)) for stride in descriptor.strides]
     if not isinstance(descriptor.base, torch.Tensor):

@@ -27,7 +27,7 @@ from triton.compiler import ASTSource, make_backend
 from triton.runtime.autotuner import Autotuner
 from triton.runtime.jit import JITFunction, create_function_from_signature
 
-from . import caller, triton_arguments, triton_lines, tuning
+from . import caller, sizes, triton_arguments, triton_lines, tuning
 from .events import Json
 from .listing import Line
 from .number import Number, fixed
@@ -65,11 +65,25 @@ _cache: dict[object, _Compiled] = {}
 def _stand_in(value: Any) -> Any:
     """Return what Triton specialises as it would the argument."""
     if isinstance(value, torch.Tensor):
-        address = 256 + value.storage_offset() * value.element_size()
+        offset = value.storage_offset() * value.element_size()
+        address = 256 if offset % 16 == 0 else 257
         return types.SimpleNamespace(dtype=value.dtype, data_ptr=lambda: address)
     if type(value) is Number:
         return 0.5 if isinstance(value, float) else (1 << 40) + 3 if value.is_wide else 3
-    return value
+    return sizes.at_sample(value)
+
+
+def _guard_specialisation(parameter: Any, value: Any) -> None:
+    """Rely on all that Triton asks of an integer, so that other sizes get the same kernel."""
+    for item in value if isinstance(value, tuple) else ():
+        _guard_specialisation(parameter, item)
+    declared = parameter.annotation_type
+    if type(value) is not sizes.Size or declared == "u1" or declared[:2] in ("fp", "bf"):
+        return
+    if not declared and not -(1 << 31) <= value < 1 << 31:
+        bool(value < (1 << 63) - 1)
+    if not parameter.do_not_specialize and value != 1:
+        bool(parameter.do_not_specialize_on_alignment or value % 16 == 0)
 
 
 def _options(backend: Any, given: Json) -> Json:
@@ -79,6 +93,9 @@ def _options(backend: Any, given: Json) -> Json:
 
 def _compile(kernel: Any, args: Any, kwargs: Any) -> tuple[_Compiled, dict[str, Any]]:
     """Return the PTX and the type of each parameter."""
+    for position, parameter in enumerate(kernel.params if current().expressions else ()):
+        given = args[position] if position < len(args) else kwargs.get(parameter.name)
+        _guard_specialisation(parameter, given)
     backend = make_backend(_DRIVER.get_current_target())
     kwargs = _options(backend, {"debug": kernel.debug, **mapped(kwargs, _stand_in)})
     bind = create_function_from_signature(kernel.signature, kernel.params, backend)
@@ -178,8 +195,8 @@ def _launch_in_full(kernel: Any, *args: Any, grid: Any, warmup: bool, **kwargs: 
         kwargs.keys() - kernel.arg_names
     )
     positions = {i for i, name in enumerate(kernel.arg_names) if name in constants}
-    args = tuple(fixed(value) if i in positions else value for i, value in enumerate(args))
-    kwargs = {name: fixed(value) if name in constants else value for name, value in kwargs.items()}
+    args = tuple(_constant(value) if i in positions else value for i, value in enumerate(args))
+    kwargs = {name: _constant(v) if name in constants else v for name, v in kwargs.items()}
     with plain():
         compiled, signature = _compile(kernel, args, kwargs)
     if not warmup:
@@ -190,8 +207,13 @@ def _launch_in_full(kernel: Any, *args: Any, grid: Any, warmup: bool, **kwargs: 
     return _Handle(compiled.metadata, kernel, kwargs)
 
 
+def _constant(value: Any) -> Any:
+    return sizes.pinned(fixed(value))
+
+
 def launch_as(kernel: Any, form: Specialised, bound: Json, grid: Any) -> None:
     """Launch a kernel whose caller says what to compile it for, with its options as a dict."""
+    current().need_one_size("Inductor launches a kernel")
     if current().is_loading:
         why = f"{kernel.__name__} is launched at the top level, which is not modelled"
         current().halt(why, tensors_in(bound))
@@ -212,8 +234,9 @@ def _record(compiled: _Compiled, signature: dict[str, Any], bound: Any, grid: An
         recording.fail(f"launches {metadata.name}", why)
     if getattr(metadata, "launch_pdl", False):
         recording.halt("programmatic dependent launch is not modelled")
-    sizes = [size.__index__() for size in (grid(dict(bound)) if callable(grid) else grid)]
-    blocks = [*sizes, 1, 1][:3]
+    given = grid(dict(bound)) if callable(grid) else grid
+    counts = [n if type(n) is sizes.Size else n.__index__() for n in given]
+    blocks = [*counts, 1, 1][:3]
     blocks[0] *= metadata.num_ctas  # a program of Triton is a whole cluster
     passed = triton_arguments.passed(signature, bound, metadata)
     recording.name_from_frames(tensors_in([argument.value for argument in passed]))
@@ -222,7 +245,7 @@ def _record(compiled: _Compiled, signature: dict[str, Any], bound: Any, grid: An
     for tensor in filter(is_host, tensors):
         name = recording.storage(tensor).describe(recording.places)["name"]
         recording.fail(f"passes {name} to {metadata.name}", "but it is on the CPU")
-    if 0 in sizes:
+    if 0 in counts:
         return
     recording.add(
         "launch",

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from triton.compiler.errors import CompileTimeAssertionFailure
 
+from . import sizes
 from .number import Number
 from .recording import Unusable, current
 from .tensors import tensors_in
@@ -37,7 +38,9 @@ def run(tuner: Any, *args: Any, **kwargs: Any) -> Any:
 
 
 def _key(value: object) -> str | None:
-    return None if type(value) is Number or isinstance(value, torch.Tensor) else str(value)
+    """Sizes that are equal only by chance get a choice each, which covers their sharing one."""
+    is_data = type(value) is Number or isinstance(value, torch.Tensor)
+    return None if is_data else str(sizes.keyed(value))
 
 
 def _launch(tuner: Any, config: Any, args: Any, kwargs: Any) -> Any:

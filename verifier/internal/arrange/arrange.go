@@ -110,7 +110,12 @@ func (s Setting) Arrange(traces ...[]*tracer.Trace) (all []*Arrangement, err err
 func (s Setting) name(side int) string { return s.Question.Subjects[side].Name() }
 
 // Trace returns a trace for each configuration of a subject. One that is not Python has a single nil.
-func (s Setting) Trace(ctx context.Context, side int) (_ []*tracer.Trace, err error) {
+func (s Setting) Trace(ctx context.Context, side int) ([]*tracer.Trace, error) {
+	return s.TraceVarying(ctx, side, nil)
+}
+
+// TraceVarying is Trace, for general traces unless varying is nil.
+func (s Setting) TraceVarying(ctx context.Context, side int, varying map[tracer.Slot]tracer.Slot) (_ []*tracer.Trace, err error) {
 	subjects := s.Question.Subjects
 	source := subjects[side].Source
 	if source.Language != cudaparse.Python && s.Question.Backward {
@@ -126,7 +131,7 @@ func (s Setting) Trace(ctx context.Context, side int) (_ []*tracer.Trace, err er
 	if request.Steps, err = subjects[side].Steps(s.declared); err != nil {
 		return nil, err
 	}
-	request.Backward, request.Configs = s.Question.Backward, s.Question.Configs
+	request.Backward, request.Configs, request.Varying = s.Question.Backward, s.Question.Configs, varying
 	if steps := request.Steps; request.Backward && steps != nil && (len(steps) != 1 || len(steps[0].Results) == 0) {
 		return nil, fmt.Errorf("--backward needs the %%launch of %s to be one call with a result, as in y = f(x)", source.Name)
 	}

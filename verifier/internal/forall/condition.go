@@ -70,21 +70,17 @@ func conjunction(clauses []clause, wide string) string {
 
 // A conditionSearch guesses with the protocol alone, which needs no run.
 type conditionSearch struct {
-	ctx     context.Context
-	subject *question.Subject
-	spec    *shapes.Spec
-	builds  []bool // whether each is unoptimised
-	failing map[string]int64
+	ctx      context.Context
+	question *question.Question
+	spec     *shapes.Spec
+	failing  map[string]int64
 }
 
 // FindCondition is for a sweep that has failed. It returns nil if no simple condition was proved in time.
 func FindCondition(ctx context.Context, s *sweep.Sweep, spec *shapes.Spec, anew func() *question.Question) *Condition {
 	ctx, cancel := context.WithTimeout(ctx, s.Question.Timeout/searchShare)
 	defer cancel()
-	c := &conditionSearch{ctx: ctx, subject: s.Question.Subjects[0], spec: spec, builds: []bool{false}, failing: s.Sizes}
-	if hasTwoBuilds(s.Question) {
-		c.builds = []bool{true, false}
-	}
+	c := &conditionSearch{ctx: ctx, question: s.Question, spec: spec, failing: s.Sizes}
 	for _, guess := range c.guesses() {
 		if !c.seemsSafe(guess) {
 			continue
@@ -160,20 +156,16 @@ func (c *conditionSearch) seemsSafe(clauses []clause) bool {
 	if err != nil {
 		return false
 	}
-	for i, unoptimized := range c.builds {
-		families, err := familiesOf(c.ctx, c.subject, narrowed, nil, unoptimized)
-		if err != nil {
-			return false
-		}
-		for _, family := range families {
-			family.Speculates = i > 0
-			result, err := protocol.Check(c.ctx, family, func(lead protocol.Lead) bool { return lead.Kind != protocol.Overflow })
-			if err != nil || result.Shown != nil || result.Open != nil {
-				return false
-			}
-		}
+	parts, err := partsOf(c.ctx, c.question, narrowed, nil)
+	isSafe := true
+	for i := 0; i < len(parts) && isSafe && err == nil; i++ {
+		err = parts[i].eachBuild(c.ctx, 0, func(subject protocol.Subject) (isDone bool, err error) {
+			result, err := protocol.Check(c.ctx, subject, func(lead protocol.Lead) bool { return lead.Kind != protocol.Overflow })
+			isSafe = result.Shown == nil && result.Open == nil
+			return !isSafe, err
+		})
 	}
-	return true
+	return isSafe && err == nil
 }
 
 // isProved asks the question again with the condition in its shapes, as the user would.

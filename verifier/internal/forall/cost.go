@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"warpproof/cudaparse"
 	"warpproof/internal/poly"
 	"warpproof/shapes"
 	"warpproof/verifier/internal/cost"
@@ -90,9 +91,9 @@ func evenly(instances []shapes.Instance) (picked []shapes.Instance) {
 
 // talliesOf returns a general tally for each family of sizes, and one for whole tiles if that is more exact.
 func talliesOf(ctx context.Context, s *sweep.Sweep, subject *question.Subject, spec *shapes.Spec) (all []tally, err error) {
-	families, err := familiesOf(ctx, subject, spec, nil, false)
+	families, given, err := familiesOf(ctx, s, subject, spec, nil)
 	for i := 0; i < len(families) && err == nil; i++ {
-		general := tally{given: listedSizes(families, i)}
+		general := tally{given: given[i]}
 		if general.Tally, err = protocol.Count(ctx, families[i]); err != nil {
 			break
 		} else if general.Open != nil {
@@ -102,7 +103,7 @@ func talliesOf(ctx context.Context, s *sweep.Sweep, subject *question.Subject, s
 		best := general
 		for _, tiles := range general.Tiles {
 			// The general formulas stand, whatever goes wrong with these.
-			if tiled, err := familiesOf(ctx, subject, spec, tiles, false); err == nil && best.exactness() < len(protocol.Metrics) {
+			if tiled, _, err := familiesOf(ctx, s, subject, spec, tiles); err == nil && best.exactness() < len(protocol.Metrics) {
 				t, err := protocol.Count(ctx, tiled[i])
 				if err == nil && t.Open == nil && (tally{Tally: t}).exactness() > best.exactness() {
 					best = tally{t, slices.Concat(general.given, multiplesOf(t.Family, general.Family))}
@@ -126,20 +127,22 @@ func (t tally) exactness() (count int) {
 	return count
 }
 
-// listedSizes says what sets one family apart from the others.
-func listedSizes(families []protocol.Subject, i int) (given []string) {
-	sizes := families[i].Family.Sizes
-	for _, name := range slices.Sorted(maps.Keys(sizes)) {
-		text := func(x *poly.Int) string { return fmt.Sprint(x.Low, x.High) }
-		switch x := sizes[name]; {
-		case !slices.ContainsFunc(families, func(other protocol.Subject) bool { return text(other.Family.Sizes[name]) != text(x) }):
-		case x.IsConst():
-			given = append(given, fmt.Sprintf("%s == %s", name, x))
-		default:
-			given = append(given, fmt.Sprintf("%s >= %s && %[1]s <= %[3]s", name, x.Low, x.High))
-		}
+// familiesOf returns a subject's optimised build for each family of sizes. Its error may be a protocol.Limit.
+func familiesOf(
+	ctx context.Context, s *sweep.Sweep, subject *question.Subject, spec *shapes.Spec, multiples map[string]int64,
+) (all []protocol.Subject, given [][]string, err error) {
+	if subject.Source.Language == cudaparse.Python {
+		return nil, nil, protocol.Limit("Python picks its kernels and grids anew at each size")
 	}
-	return given
+	alone := s.Question.About()
+	alone.Subjects = []*question.Subject{subject}
+	parts, err := partsOf(ctx, alone, spec, multiples)
+	for i := 0; i < len(parts) && err == nil; i++ {
+		var one protocol.Subject
+		one, err = parts[i].subject(ctx, parts[i].arrangements[0], 0, false)
+		all, given = append(all, one), append(given, parts[i].Given)
+	}
+	return all, given, err
 }
 
 func multiplesOf(tiled, general *shapes.Family) (given []string) {

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"warpproof/cudaparse"
 	"warpproof/internal/lists"
 	"warpproof/shapes"
 	"warpproof/verifier/internal/pass"
@@ -16,7 +15,6 @@ import (
 	"warpproof/verifier/internal/question"
 	"warpproof/verifier/internal/replay"
 	"warpproof/verifier/internal/report"
-	"warpproof/verifier/internal/runner"
 	"warpproof/verifier/internal/sweep"
 	"warpproof/verifier/internal/trial"
 	"warpproof/verifier/internal/witness"
@@ -42,7 +40,7 @@ func Check(ctx context.Context, s *sweep.Sweep, spec *shapes.Spec) (r Result, er
 		err = s.TryEach(ctx, spec, instances, complete)
 	}
 	if err == nil && q.ShowProtocol {
-		r.Protocol, err = printProtocol(ctx, q, spec, hasTwoBuilds(q))
+		r.Protocol, err = printProtocol(ctx, q, spec)
 	}
 	if err == nil && complete && s.IsClean() {
 		return r, s.Qualify(ctx)
@@ -52,20 +50,26 @@ func Check(ctx context.Context, s *sweep.Sweep, spec *shapes.Spec) (r Result, er
 	}
 	s.Coverage, s.Trying = "", nil
 	var proved trial.Checklist
-	err = prove(ctx, s, spec, &proved)
+	parts, err := partsOf(ctx, q, spec, nil)
+	if err == nil {
+		err = proveSafe(ctx, s, parts, 0, &proved)
+	}
 	if limit, ok := errors.AsType[protocol.Limit](err); ok {
 		s.Conclude(pass.Unknown("%s could not be checked for all sizes: %s. %s", q.Subjects[0].Name(), limit, advice))
 		return r, nil
 	}
 	if err == nil && s.IsClean() {
-		s.Coverage, s.Checks = sweep.AllSizes, proved.Kinds
+		s.Coverage, s.Checks, s.Parts = coverageOf(s), proved.Kinds, describeParts(parts)
 		r.Sampled = lists.Filter(s.Checked.Kinds, func(kind string) bool { return !slices.Contains(s.Checks, kind) })
 	}
 	return r, err
 }
 
-func hasTwoBuilds(q *question.Question) bool {
-	return q.Subjects[0].Source.Language == cudaparse.CUDA && !q.OptimizedOnly
+func coverageOf(s *sweep.Sweep) sweep.Coverage {
+	if s.Question.SkipsConfigurations {
+		return sweep.SomeConfigurations
+	}
+	return sweep.AllSizes
 }
 
 // chooseSamples returns all the instances if they are few, and else some small ones.
@@ -89,42 +93,10 @@ func chooseSamples(ctx context.Context, q *question.Question, spec *shapes.Spec)
 	return small, false, nil
 }
 
-// familiesOf returns a subject's build for each family of sizes. Its error may be a protocol.Limit.
-func familiesOf(
-	ctx context.Context, s *question.Subject, spec *shapes.Spec, multiples map[string]int64, unoptimized bool,
-) (all []protocol.Subject, err error) {
-	if s.Source.Language == cudaparse.Python {
-		return nil, protocol.Limit("Python picks its kernels and grids anew at each size")
-	}
-	families, err := spec.Families(multiples)
-	if err != nil {
-		return nil, protocol.Limit(err.Error())
-	}
-	for _, family := range families {
-		one := protocol.Subject{Family: family}
-		if one.Sample, err = family.Member(nil); err != nil {
-			return nil, protocol.Limit(err.Error())
-		}
-		if one.Steps, err = s.Steps(one.Sample); err != nil {
-			return nil, err
-		}
-		job := runner.Job{Script: runner.Script{Steps: one.Steps}}
-		if one.Build, err = s.BuildVariant(ctx, job, runner.Variant{Unoptimized: unoptimized}); err != nil {
-			return nil, err
-		}
-		one.Launch = s.Launch
-		all = append(all, one)
-	}
-	return all, nil
-}
-
-func printProtocol(ctx context.Context, q *question.Question, spec *shapes.Spec, unoptimized bool) (text string, err error) {
-	families, err := familiesOf(ctx, q.Subjects[0], spec, nil, unoptimized)
-	if len(families) > 1 {
-		q.Note("The protocol is for the first of the listed sizes.")
-	}
+func printProtocol(ctx context.Context, q *question.Question, spec *shapes.Spec) (text string, err error) {
+	parts, err := partsOf(ctx, q, spec, nil)
 	if err == nil {
-		text, err = protocol.Print(ctx, families[0])
+		text, err = printPart(ctx, q, parts)
 	}
 	if limit, ok := errors.AsType[protocol.Limit](err); ok {
 		q.Note("There is no protocol to show: %s.", limit)
@@ -133,38 +105,47 @@ func printProtocol(ctx context.Context, q *question.Question, spec *shapes.Spec,
 	return text, err
 }
 
-// prove checks the unoptimised build, if there is one, and then the optimised one, which may have faults of its
-// own: it copies a struct as one vector, and counts on no signed integer to overflow.
-func prove(ctx context.Context, s *sweep.Sweep, spec *shapes.Spec, proved *trial.Checklist) (err error) {
-	if hasTwoBuilds(s.Question) {
-		err = proveBuild(ctx, s, spec, true, false, proved)
+// printPart prints the first that has the most variables, since Python treats a size of 1 apart.
+func printPart(ctx context.Context, q *question.Question, parts []*part) (string, error) {
+	p := slices.MaxFunc(parts, func(a, b *part) int { return len(a.Family.Variables) - len(b.Family.Variables) })
+	if len(parts) > 1 {
+		q.Note("The protocol is for the sizes with %s.", p.condition())
 	}
-	if err != nil || !s.IsClean() {
-		return err
+	subject, err := p.subject(ctx, p.arrangements[0], 0, p.hasTwoBuilds(0))
+	if err != nil {
+		return "", err
 	}
-	return proveBuild(ctx, s, spec, false, hasTwoBuilds(s.Question), proved)
+	return protocol.Print(ctx, subject)
 }
 
-func proveBuild(ctx context.Context, s *sweep.Sweep, spec *shapes.Spec, unoptimized, speculates bool, proved *trial.Checklist) error {
-	subject := s.Question.Subjects[0]
-	families, err := familiesOf(ctx, subject, spec, nil, unoptimized)
-	for i := 0; i < len(families) && err == nil && !s.HasFailed(); i++ {
-		var result protocol.Result
-		families[i].Speculates = speculates
-		result, err = protocol.Check(ctx, families[i], func(lead protocol.Lead) bool { return follow(ctx, s, lead) })
-		proved.Add(result.Checked)
-		switch lead := result.Open; {
-		case result.Shown != nil && result.Shown.Kind == protocol.Overflow:
-			s.Question.Note("At these sizes an integer overflows on %s.", result.Shown.At)
-		case result.Shown != nil || lead == nil:
-		case lead.Instance == nil || lead.Kind == protocol.Unmodelled:
-			s.Conclude(leaveOpen(subject, lead, "Z3 could not decide it. Try narrower ranges. "+advice))
-		default:
-			const unseen = "No proof rules that out, but a run at the sizes that seemed to allow it did not show it. "
-			o := leaveOpen(subject, lead, unseen+advice)
-			o.Sizes = lead.Instance.Sizes()
-			s.Conclude(o)
+// proveSafe checks one program in each part, until a fault shows.
+func proveSafe(ctx context.Context, s *sweep.Sweep, parts []*part, side int, proved *trial.Checklist) error {
+	for _, p := range parts {
+		err := p.eachBuild(ctx, side, func(subject protocol.Subject) (isDone bool, err error) {
+			err = proveBuild(ctx, s, s.Question.Subjects[side], subject, proved)
+			return !s.IsClean(), err
+		})
+		if err != nil || s.HasFailed() {
+			return err
 		}
+	}
+	return nil
+}
+
+func proveBuild(ctx context.Context, s *sweep.Sweep, program *question.Subject, subject protocol.Subject, proved *trial.Checklist) error {
+	result, err := protocol.Check(ctx, subject, func(lead protocol.Lead) bool { return follow(ctx, s, lead) })
+	proved.Add(result.Checked)
+	switch lead := result.Open; {
+	case result.Shown != nil && result.Shown.Kind == protocol.Overflow:
+		s.Question.Note("At these sizes an integer overflows on %s.", result.Shown.At)
+	case result.Shown != nil || lead == nil:
+	case lead.Instance == nil || lead.Kind == protocol.Unmodelled:
+		s.Conclude(leaveOpen(program, lead, "Z3 could not decide it. Try narrower ranges. "+advice))
+	default:
+		const unseen = "No proof rules that out, but a run at the sizes that seemed to allow it did not show it. "
+		o := leaveOpen(program, lead, unseen+advice)
+		o.Sizes = lead.Instance.Sizes()
+		s.Conclude(o)
 	}
 	return err
 }

@@ -12,6 +12,7 @@ import (
 	"warpproof/shapes"
 	"warpproof/verifier/internal/measure"
 	"warpproof/verifier/internal/pass"
+	"warpproof/verifier/internal/protocol"
 	"warpproof/verifier/internal/question"
 	"warpproof/verifier/internal/report"
 	"warpproof/verifier/internal/sweep"
@@ -44,7 +45,13 @@ func unlessExhausted(ctx context.Context, s *sweep.Sweep, err error) error {
 func reasonOnly(t *testing.T, p question.Program, unoptimized bool) pass.Outcome {
 	t.Helper()
 	ctx, s, spec := begin(t, question.Options{}, p)
-	err := proveBuild(ctx, s, spec, unoptimized, false, &trial.Checklist{})
+	parts, err := partsOf(ctx, s.Question, spec, nil)
+	for i := 0; i < len(parts) && err == nil && !s.HasFailed(); i++ {
+		var subject protocol.Subject
+		if subject, err = parts[i].subject(ctx, parts[i].arrangements[0], 0, unoptimized); err == nil {
+			err = proveBuild(ctx, s, s.Question.Subjects[0], subject, &trial.Checklist{})
+		}
+	}
 	if err := unlessExhausted(ctx, s, err); err != nil {
 		t.Fatal(err, p.Source.Text)
 	}

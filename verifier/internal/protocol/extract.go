@@ -2,12 +2,14 @@ package protocol
 
 import (
 	"context"
+	"maps"
 	"math"
 	"math/big"
 	"slices"
 
 	"warpproof/internal/poly"
 	"warpproof/internal/ptx"
+	"warpproof/internal/tracer"
 	"warpproof/shapes"
 	"warpproof/verifier/internal/ir"
 	"warpproof/verifier/internal/runner"
@@ -26,14 +28,22 @@ type Subject struct {
 	// Speculates is as in machine.Config: a read of a variable that races is one that the optimiser added.
 	Speculates bool
 
+	// Trace is the general trace of a Python program, as arrange left it, and Weights are as in runner.Job.
+	Trace   *tracer.Trace
+	Weights map[string]string
+	// Added has the tensors of Sample that %shapes does not.
+	Added map[string]shapes.Extent
+
 	keepsValues bool
 }
 
 // extract walks a subject until it has read no array as constant that turns out to be written.
 func extract(ctx context.Context, subject Subject, known *refinements) *protocol {
-	extents, configurations, err := subject.Family.Bind(subject.Launch)
-	if err != nil {
-		panic(Limit(err.Error()))
+	extents, configurations := bind(subject.Family, subject.Launch, slices.Collect(maps.Keys(subject.Added))...)
+	for _, t := range subject.Sample.Tensors {
+		if _, isDeclared := extents[t.Name]; !isDeclared {
+			extents[t.Name] = addedExtent(subject, t)
+		}
 	}
 	for {
 		w := &walker{
@@ -45,33 +55,48 @@ func extract(ctx context.Context, subject Subject, known *refinements) *protocol
 			w.sources = sources{}
 		}
 		w.clocks, w.holders = w.newArray(array{space: counts}), w.newArray(array{space: counts})
-		s := &script{w, subject.Build, &state{w.True, map[location]cell{}}, extents, map[string]*tensor{}}
+		s := &script{w, subject.Build, &state{w.True, map[location]cell{}}, extents, map[string]*tensor{}, map[string]*view{}}
 		for _, t := range subject.Sample.Tensors {
 			s.declare(t)
 		}
-		for i, step := range subject.Steps {
-			w.at = nil
-			if s.state == nil || !w.attempt(s.state, func() { s.execute(step, configurations[i]) }) {
-				break
-			}
+		if subject.Trace != nil {
+			s.play(subject)
+		} else {
+			s.executeAll(subject.Steps, configurations)
 		}
 		isStale := false
 		for origin := range w.constants {
 			isStale = isStale || w.written[origin]
 		}
 		if !isStale {
-			return &protocol{family: subject.Family, body: w.nodes, tensors: s.named, sources: w.sources}
+			return &protocol{family: subject.Family, body: w.nodes, tensors: s.named, results: s.returned, sources: w.sources}
 		}
 	}
+}
+
+// addedExtent returns that of a weight or a result, whose values have the same bounds at all sizes.
+func addedExtent(subject Subject, t shapes.Tensor) shapes.Extent {
+	extent, ok := subject.Added[t.Name]
+	if !ok {
+		panic(Limit("random numbers and gradients are not modelled for all sizes"))
+	}
+	for _, n := range t.Values {
+		extent.Values = append(extent.Values, nil)
+		if !n.IsReal {
+			extent.Values[len(extent.Values)-1] = subject.Family.Pool.Const(n.Int)
+		}
+	}
+	return extent
 }
 
 // A script walks the statements of a launch.
 type script struct {
 	*walker
-	build   *runner.Build
-	state   *state
-	extents map[string]shapes.Extent
-	named   map[string]*tensor
+	build    *runner.Build
+	state    *state
+	extents  map[string]shapes.Extent
+	named    map[string]*tensor
+	returned map[string]*view
 }
 
 func (s *script) declare(t shapes.Tensor) {
@@ -160,6 +185,15 @@ func (w *walker) scalar(s *state, a argument, to term.Type, isBool bool) *poly.I
 		w.require(s, fits, Unmodelled, "the argument %s may not fit its %d bits", a.Text, bits)
 	}
 	return x
+}
+
+func (s *script) executeAll(steps []shapes.Step, configurations []shapes.Configuration) {
+	for i, step := range steps {
+		s.at = nil
+		if s.state == nil || !s.attempt(s.state, func() { s.execute(step, configurations[i]) }) {
+			return
+		}
+	}
 }
 
 func (s *script) execute(step shapes.Step, c shapes.Configuration) {

@@ -111,3 +111,28 @@ func (o operation) number(scalar operand) value {
 	}
 	return nil
 }
+
+// bounds returns an interval that holds a real at all sizes. Its ends are NaN if none is known.
+func (r *realNumber) bounds() (low, high float64) {
+	switch r.op {
+	case realConstant:
+		return r.constant, r.constant
+	case realInteger:
+		low, _ = r.integer.Low.Float64()
+		high, _ = r.integer.High.Float64()
+		return low, high
+	}
+	a, b := r.args[0].bounds()
+	c, d := r.args[len(r.args)-1].bounds()
+	if r.op == realDiv && c <= 0 || (r.op == realPow || r.op == realLog) && a <= 0 {
+		return math.NaN(), math.NaN()
+	}
+	// Each is monotonic in each argument.
+	apply := map[realOp]func(x, y float64) float64{
+		realAdd: func(x, y float64) float64 { return x + y }, realSub: func(x, y float64) float64 { return x - y },
+		realMul: func(x, y float64) float64 { return x * y }, realDiv: func(x, y float64) float64 { return x / y },
+		realPow: math.Pow, realLog: func(x, _ float64) float64 { return math.Log(x) },
+	}[r.op]
+	corners := []float64{apply(a, c), apply(a, d), apply(b, c), apply(b, d)}
+	return slices.Min(corners), slices.Max(corners)
+}

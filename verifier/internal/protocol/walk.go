@@ -32,6 +32,7 @@ type walker struct {
 	nodes      []node
 	in         *ir.Statement
 	at, caller *srcpos.Position // of in, and of the call or launch of its function
+	lines      srcpos.SourceMap // from the running module to a Python program
 	copies     int64
 	counters   []*poly.Int // of the loops around
 	isLossy    bool        // unrolling would have kept something that was lost
@@ -236,9 +237,9 @@ func (w *walker) block(f *frame, b *ir.Block, s *state) (edges []edge) {
 func (w *walker) positionOf(in *ptx.Instruction) *srcpos.Position {
 	switch {
 	case in.At != nil:
-		return in.At.CalledFrom(w.caller)
+		return w.lines.Apply(in.At).CalledFrom(w.caller)
 	case in.Line > 0:
-		return &srcpos.Position{Line: in.Line}
+		return w.lines.Apply(&srcpos.Position{Line: in.Line})
 	}
 	return w.at
 }

@@ -12,6 +12,7 @@ import (
 
 	"warpproof/cudaparse"
 	"warpproof/internal/lists"
+	"warpproof/internal/ptx"
 	"warpproof/internal/srcpos"
 	"warpproof/internal/tracer"
 	"warpproof/shapes"
@@ -76,6 +77,9 @@ func Link(ctx context.Context, source cudaparse.Source, t *tracer.Trace, variant
 	b.Image = machine.Link(target, parts)
 	return b, nil
 }
+
+// Kernel returns one of the Triton kernels of a trace.
+func (b *Build) Kernel(index int) *ptx.Function { return b.kernels[index] }
 
 func extensionSource(program cudaparse.Source, e tracer.Extension) cudaparse.Source {
 	program.Language, program.Text, program.Defines, program.Includes = cudaparse.CUDA, e.Text, e.Defines, e.Includes

@@ -113,7 +113,7 @@ func (r *Run) fit(engine *tensorop.Engine, result host.Result, to *Tensor) (*ten
 	case *tensorop.Tensor:
 		from = result
 	case tensorop.Scalar:
-		if to.Len() != 1 || !canHold(to.Type, result.Type) {
+		if to.Len() != 1 || !CanHold(to.Type, result.Type) {
 			return nil, fmt.Errorf("one %s", result.Type)
 		}
 		r.Lineage.Pass(r.Builder, result.Term)
@@ -131,7 +131,7 @@ func (r *Run) fit(engine *tensorop.Engine, result host.Result, to *Tensor) (*ten
 	// A flat tensor stands for any shape of its size, and dimensions of size 1 do not count.
 	returned, declared := withoutOnes(from.Dims), withoutOnes(to.Dims)
 	hasShape := min(len(returned), len(declared)) <= 1 || slices.Equal(returned, declared)
-	if from.Len() != to.Len() || !canHold(to.Type, from.Type) || !hasShape {
+	if from.Len() != to.Len() || !CanHold(to.Type, from.Type) || !hasShape {
 		return nil, errors.New(from.String())
 	}
 	if !slices.Equal(from.Dims, to.Dims) || from.Type != to.Type {
@@ -148,7 +148,8 @@ func (r *Run) isDeclared(t *tensorop.Tensor) bool {
 	return declared != nil && declared.Buffer == t.Buffer
 }
 
-func canHold(to, from shapes.Type) bool {
+// CanHold reports whether a tensor of one type may take a result of another.
+func CanHold(to, from shapes.Type) bool {
 	if to.IsCode() || from.IsCode() {
 		return to == from
 	}

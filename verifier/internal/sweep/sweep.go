@@ -33,6 +33,12 @@ type Trial struct {
 	Elements int64            `json:"elements"` // compared
 }
 
+// A Part is some of the sizes, which a proof for all sizes took apart from the others.
+type Part struct {
+	Given          string `json:"given"`          // as it would follow where in %shapes
+	Configurations int    `json:"configurations"` // that were proved there, for autotuned kernels
+}
+
 // A Sweep is a question being answered, with the worst outcome so far.
 type Sweep struct {
 	*trial.Series
@@ -45,6 +51,7 @@ type Sweep struct {
 	Checks   []string
 	Accuracy []evidence.Accuracy
 	NeverRan []report.Position
+	Parts    []Part
 
 	onlySafety bool
 }

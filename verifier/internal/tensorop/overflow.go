@@ -70,6 +70,12 @@ func convertedType(name string, rule conversion, result *Tensor) shapes.Type {
 	return result.Type
 }
 
+// Conversions returns the arguments that an operation converts if they are scalars, and the type that they must fit.
+func Conversions(name string, result shapes.Type, onHost bool) (arguments []int, to shapes.Type) {
+	several := &Tensor{Buffer: &machine.Buffer{Host: onHost}, Type: result, Dims: []int64{2}}
+	return conversions[name].arguments, convertedType(name, conversions[name], several)
+}
+
 // CheckScalar reports a fault for the inputs that put a scalar outside the range of a type. A real
 // that comes from data is taken to stay within f32, as the values of the program that computed it are.
 func (e *Engine) CheckScalar(s Scalar, to shapes.Type) {

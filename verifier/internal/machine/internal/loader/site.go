@@ -261,3 +261,6 @@ func (m *Image) Cause(t term.Term) string {
 	const what = "a value from %s that the inputs do not determine, such as one that depends on the order of atomics"
 	return fmt.Sprintf(what, m.Position(Site(t.Site())))
 }
+
+// SourceMap returns what takes the lines of a function to those of the program. It is nil if they are the same.
+func (m *Image) SourceMap(f *ptx.Function) srcpos.SourceMap { return m.sites.sourceMaps[f] }
