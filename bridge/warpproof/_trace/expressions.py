@@ -120,7 +120,7 @@ class Expression:
 
     _hint = None  # or PyTorch would read it with no guard
     is_Symbol = is_number = is_Boolean = False  # noqa: N815
-    args = ()
+    args, free_symbols = (), frozenset[object]()
 
     def __init__(self, table: Table, op: str, operands: Any, hint: Any, serial: int) -> None:
         self.shape_env = self.table = table

@@ -8,7 +8,7 @@ import torch
 from torch._decomp import decomposition_table
 from torch._library.custom_ops import OPDEFS
 
-from . import adjoints, draws, lookups, scaled, sizes, streams
+from . import adjoints, draws, lookups, meta, scaled, sizes, streams
 from .events import takes_only_shape
 from .pretence import Pretence
 from .recording import current
@@ -133,11 +133,12 @@ def _record(func: Any, name: str, args: Any, kwargs: dict[str, Any]) -> Any:
     before = [storage.memory.nbytes() for storage in operands]
     try:
         with plain():
-            result = func(*args, **kwargs)
+            result = meta.call(func, args, kwargs)
             if name == "convolution":
                 result = torch.empty_like(result, memory_format=convolution_layout(*args[:2]))
     except (NotImplementedError, RuntimeError) as error:
-        if not isinstance(error, NotImplementedError) and "meta" not in str(error).lower():
+        is_of_meta = isinstance(error, NotImplementedError) or "meta" in str(error).lower()
+        if not is_of_meta or recording.expressions:
             raise
         recording.halt(f"the shape of the result of {name} depends on data, which is not modelled")
     if any(s.fields and s.memory.nbytes() != n for s, n in zip(operands, before, strict=True)):

@@ -39,7 +39,7 @@ class Pretence(TorchFunctionMode):  # type: ignore[misc]
         if not current().expressions:
             return self._call(func, args, kwargs)
         try:
-            return sizes.for_program(self._call(func, args, kwargs))
+            return sizes.for_program(self._call(func, *sizes.for_torch((args, kwargs))))
         except (RuntimeError, TypeError, ValueError, AttributeError, IndexError) as error:
             # Plain numbers may not raise it, so the program must not catch it.
             said = str(error).partition("\n")[0]
@@ -70,7 +70,7 @@ class Pretence(TorchFunctionMode):  # type: ignore[misc]
                 if type(args[0]) is chance.Unpredictable:
                     return chance.as_tensor(args[0], kwargs.get("dtype"))
                 if sizes.is_varying(args[0]):
-                    kind = torch.int64 if isinstance(args[0], int) else torch.get_default_dtype()
+                    kind = torch.int64 if args[0].node.is_int() else torch.get_default_dtype()
                     return torch.full(
                         (), args[0], **{**kwargs, "dtype": kwargs.get("dtype") or kind}
                     )

@@ -80,6 +80,9 @@ class Real(_Varying, torch.SymFloat):  # type: ignore[misc]
         return float(self).is_integer()
 
 
+_OWN = {Size: torch.SymInt, Real: torch.SymFloat}
+
+
 def is_varying(value: object) -> bool:
     return issubclass(type(value), SYMBOLIC)
 
@@ -142,6 +145,11 @@ def _through(value: Any, change: Callable[[Any], Any]) -> Any:
 def for_program(value: Any) -> Any:
     """Return what PyTorch gave, with its own symbolic numbers replaced."""
     return _through(value, lambda number: of(number.node))
+
+
+def for_torch(value: Any) -> Any:
+    """PyTorch's Python would take what passes for an int to be a constant."""
+    return _through(value, lambda n: _OWN[type(n)](n.node) if type(n) in _OWN else n)
 
 
 def pinned(value: Any) -> Any:
