@@ -1,6 +1,9 @@
 package poly
 
-import "math/big"
+import (
+	"cmp"
+	"math/big"
+)
 
 // A literal is x == 0 or x >= 0, with coefficients that have no common divisor and start positive.
 type literal struct {
@@ -176,21 +179,12 @@ func (c *Cond) Under(care *Cond) *Cond {
 
 // Weaken returns what c implies without the comparisons whose sides are to be forgotten.
 func (c *Cond) Weaken(forget func(*Int) bool) *Cond {
-	memo := map[*Cond]*Cond{}
-	var weaken func(*Cond) *Cond
-	weaken = func(c *Cond) *Cond {
-		switch {
-		case c.IsConst():
-			return c
-		case memo[c] != nil:
-		case forget(c.literal.x):
-			memo[c] = weaken(c.yes).Or(weaken(c.no))
-		default:
-			memo[c] = c.pool.node(c.literal, weaken(c.yes), weaken(c.no))
+	return c.Rewrite(func(t Test) *Cond {
+		if forget(t.Side) {
+			return nil
 		}
-		return memo[c]
-	}
-	return weaken(c)
+		return c.pool.compare(t.Side, t.IsEqual)
+	})
 }
 
 type Relation uint8
@@ -228,4 +222,36 @@ func (c *Cond) Conjuncts() (all []Conjunct, rest *Cond) {
 		all, rest = append([]Conjunct{conjunct}, all...), rest.Under(conjunct.Cond)
 	}
 	return all, rest
+}
+
+// A Test is the comparison at the top of a condition: Side == 0 if it IsEqual, and else Side >= 0.
+type Test struct {
+	Side    *Int
+	IsEqual bool
+}
+
+func (t Test) Cond() *Cond { return t.Side.sign(t.IsEqual) }
+
+// Split returns the test by which a condition that is no constant chooses between two others.
+func (c *Cond) Split() (test Test, yes, no *Cond) {
+	return Test{c.literal.x, c.literal.isEqual}, c.yes, c.no
+}
+
+// Rewrite puts other conditions in place of c's tests. Where replace returns nil, it gives what c implies without that test.
+func (c *Cond) Rewrite(replace func(Test) *Cond) *Cond {
+	memo := map[*Cond]*Cond{}
+	var rewrite func(*Cond) *Cond
+	rewrite = func(c *Cond) *Cond {
+		if c.IsConst() || memo[c] != nil {
+			return cmp.Or(memo[c], c)
+		}
+		test, yes, no := c.Split()
+		if other := replace(test); other != nil {
+			memo[c] = other.Choose(rewrite(yes), rewrite(no))
+		} else {
+			memo[c] = rewrite(yes).Or(rewrite(no))
+		}
+		return memo[c]
+	}
+	return rewrite(c)
 }

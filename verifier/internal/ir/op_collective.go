@@ -56,6 +56,23 @@ const (
 	Indexed                      // selector
 )
 
+// Source returns the lane to read. bounds has the mask of a lane's segment, above its last or first lane.
+func (mode ShuffleMode) Source(lane, selector, bounds int) (from int, inRange bool) {
+	segment := bounds >> 8 & 31
+	bound := lane&segment | bounds&31&^segment
+	switch mode {
+	case Up:
+		return lane - selector, lane-selector >= bound
+	case Down:
+		from = lane + selector
+	case Butterfly:
+		from = lane ^ selector
+	default:
+		from = lane&segment | selector&^segment
+	}
+	return from, from <= bound
+}
+
 func (o *Shuffle) signature() Signature {
 	return o.gives([]Value{o.To, o.InRange}, o.Selector, o.Bounds)
 }

@@ -21,7 +21,7 @@ func (o operation) compute(op *ir.Compute) {
 	bits, isInteger := int(op.Type.Width()), !op.Type.IsFloat() && !op.From.IsFloat()
 	switch {
 	case op.Op == term.Select:
-		x = o.test(op.Args[0]).Pick(args[1], args[2])
+		x = o.innermost.simplify(o.test(op.Args[0]).Pick(args[1], args[2]))
 	case op.Op == term.Convert && op.From == term.F32 && op.Type == term.F64:
 		x = o.widenConstant(args[0])
 	case op.From == term.Pred && op.Type == term.Pred && connectives[op.Op] != nil:

@@ -36,7 +36,7 @@ func anyIntegerOperation(t *rapid.T) term.Operation {
 func TestIntegersHaveTheLowBitsOfTheHardware(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		op := &ir.Compute{Result: ir.Result{To: 3}, Operation: anyIntegerOperation(t), Args: [3]ir.Value{0, 1, 2}}
-		w := &walker{Pool: poly.NewPool(), refinements: &refinements{}, launch: &launch{}}
+		w := &walker{Pool: poly.NewPool(), refinements: &refinements{}, launch: &launch{}, sources: sources{}}
 		w.in = &ir.Statement{Source: &ptx.Instruction{}}
 		f := &frame{Function: &ir.Function{Constants: []uint64{0}}, registers: w.newArray(array{space: registers})}
 		o := operation{walker: w, frame: f, state: &state{w.True, map[location]cell{}}}

@@ -52,11 +52,14 @@ type checker struct {
 	follow   func(Lead) bool // or nil
 	followed map[string]bool
 	leads    int
+
+	classifiers map[classifierKey]*classifier
 }
 
 // withChecker calls use with a checker of a family, whose Z3 ends with it. The walk and the solver stop by panicking.
 func withChecker(ctx context.Context, family *shapes.Family, use func(*checker)) error {
-	c := &checker{solver: &solver{ctx: ctx, family: family, known: map[*poly.Cond]verdict{}}, followed: map[string]bool{}}
+	s := &solver{ctx: ctx, family: family, known: map[*poly.Cond]verdict{}, linearly: map[*poly.Cond]bool{}}
+	c := &checker{solver: s, followed: map[string]bool{}, classifiers: map[classifierKey]*classifier{}}
 	defer c.z3.Close()
 	err := term.Catch(func() { use(c) })
 	if errors.Is(err, poly.ErrTooLarge) {

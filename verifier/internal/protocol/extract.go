@@ -41,9 +41,7 @@ func extract(ctx context.Context, subject Subject, known *refinements) *protocol
 			copiesOf: map[*ir.Block]int64{}, arrays: map[*poly.Atom]*array{},
 			variables: map[*ptx.Variable]*array{}, hostVariables: map[*ptx.Variable]*array{},
 		}
-		if subject.keepsValues {
-			w.sources = sources{}
-		}
+		w.sources, w.isForValues = sources{}, subject.keepsValues
 		w.clocks, w.holders = w.newArray(array{space: counts}), w.newArray(array{space: counts})
 		s := &script{w, subject.Build, &state{w.True, map[location]cell{}}, extents, map[string]*tensor{}}
 		for _, t := range subject.Sample.Tensors {

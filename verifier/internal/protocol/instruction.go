@@ -3,6 +3,7 @@ package protocol
 import (
 	"fmt"
 	"math/big"
+	"math/bits"
 	"slices"
 
 	"warpproof/internal/poly"
@@ -48,11 +49,18 @@ func (o operation) execute(in *ir.Instruction) {
 	case *ir.Atomic:
 		o.update(op)
 		o.clobber(in.Sets...)
+	case *ir.CopyAsync:
+		o.copyAsync(op)
+	case *ir.CommitCopies:
+		o.commitCopies(op)
+	case *ir.AwaitCopies:
+		o.awaitCopies(op)
 	case *ir.Barrier:
 		o.barrier(op)
 	case *ir.SyncWarp:
 		if o.meet("syncwarp", op.Meets()) {
 			o.state.count(location{o.clocks, syncwarps}, 1)
+			o.publishCopies(awaitedByWarp)
 		}
 	case *ir.Shuffle, *ir.Reduce, *ir.Ballot, *ir.Match:
 		o.meet(o.in.Source.Opcode, op.(ir.Collective).Meets())
@@ -81,7 +89,7 @@ func (o operation) refuse() { refuse("%s is not modelled for all sizes", o.in.Na
 
 // width returns the bits of a register that outlives its statement, and else the most that any has.
 func (o operation) width(r ir.Value) int {
-	if int(r) < len(o.frame.Widths) {
+	if r >= 0 && int(r) < len(o.frame.Widths) {
 		return int(o.frame.Widths[r])
 	}
 	return 64
@@ -164,17 +172,41 @@ func (o operation) barrier(op *ir.Barrier) {
 		o.assign(op.Tally, bits, o.function(fmt.Sprintf("%p %s", o.launch, o.in.Name()), bits, args...))
 	}
 	o.state.count(location{o.clocks, barriers}, 1)
+	o.publishCopies(awaitedByWarp, awaitedByBlock)
 }
 
 // meet waits for the members of a collective, and reports whether those are all the lanes.
 func (o operation) meet(name string, m *ir.Meeting) (isFull bool) {
-	mask, isFixed := o.wrap(o.value(m.Members, 32), unsigned(32)).Int64()
+	members := o.wrap(o.value(m.Members, 32), unsigned(32))
+	mask, isFixed := members.Int64()
 	if !isFixed || mask == 0 {
-		refuse("the mask of %s is not a constant", name)
+		tile := o.tileOf(name, members)
+		o.wait(name, m.Kind, laneZero).tile = tile
+		return false
 	}
 	o.wait(name, m.Kind, uint32(mask))
 	if mask == fullMask {
 		o.state.count(location{o.clocks, meetings}, 1)
 	}
 	return mask == fullMask
+}
+
+// tileOf returns the first lane of a mask, which must be one of those that divide each warp into groups.
+func (o operation) tileOf(name string, mask *poly.Int) *poly.Int {
+	masks := o.threads().Int(mask)
+	if masks == nil || !o.launch.hasFixedBlock() {
+		refuse("the mask of %s does not follow from the thread's index", name)
+	}
+	firsts := make([]int64, len(masks))
+	for thread, own := range masks {
+		start := thread &^ (warpSize - 1)
+		for lane, other := range masks[start:min(start+warpSize, len(masks))] {
+			if own>>lane&1 == 1 != (other == own) {
+				refuse("the lanes that the mask of %s names may have other masks", name)
+			}
+		}
+		firsts[thread] = int64(bits.TrailingZeros64(uint64(own)))
+	}
+	tile, _ := o.threads().Fit(firsts)
+	return tile
 }

@@ -24,20 +24,21 @@ func (w *walker) start(host *state, kernel *ptx.Function, c shapes.Configuration
 		l.threadIdx[i] = w.index("threadIdx."+string(axis), c.Block[i], limits.MaxBlock[i], poly.Thread|poly.Lane)
 		l.domain = l.domain.And(l.blockIdx[i].LT(c.Grid[i])).And(l.threadIdx[i].LT(c.Block[i]))
 	}
-	l.threads = w.Points(variablesOf(l.threadIdx)...)
+	l.threads, l.isTriton = w.Points(variablesOf(l.threadIdx)...), w.image.Module.Triton
 	w.launch, w.launcher, w.hostLoops = l, host, len(w.counters)
 	defer func() {
 		w.launch, w.launcher = nil, nil
 		maps.DeleteFunc(w.variables, func(_ *ptx.Variable, a *array) bool { return a.space == ir.Shared })
 	}()
 	f, s := w.newFrame(kernel, nil), &state{w.True, map[location]cell{}}
-	for _, which := range []int64{barriers, syncwarps, meetings} {
+	for which := range int64(clockCount) {
 		s.cells[location{w.clocks, which}] = cell{x: w.Zero}
 	}
 	for i, param := range kernel.Params {
 		fill(s, i, w.variable(f, param))
 	}
 	l.body = w.record(func() { w.run(f, s) })
+	l.noteDivergence()
 	w.nodes = append(w.nodes, l)
 }
 

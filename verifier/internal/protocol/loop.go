@@ -33,32 +33,14 @@ func (w *walker) loop(f *frame, c *ir.Loop, entry *state) (exits []edge) {
 	return exits
 }
 
-// A trend is a guess at how a location changes from round to round. Each is weaker than the last.
-type trend uint8
-
-const (
-	affine      trend = iota // by the same step
-	alternating              // between two values
-	settled                  // in the first round only
-	uniform                  // in any way, but alike in all the threads of a block
-	arbitrary
-)
-
-// An induction proves the trends of a loop: they hold in the first round, and each round keeps them.
-type induction struct {
-	*walker
-	entry, second *state
-	trends        map[location]trend
-	counter       *poly.Atom
-	isLossy       bool
-}
-
 func (w *walker) summarise(f *frame, c *ir.Loop, entry *state) (exits []edge, ok bool) {
 	wasLossy := w.isLossy
 	defer func() { w.isLossy = wasLossy || ok && w.isLossy }()
-	n := &induction{walker: w, entry: entry, trends: map[location]trend{}}
-	w.record(func() { n.second, _ = w.round(f, c, entry.fork(w.True)) })
-	if n.second == nil {
+	n := newInduction(w, entry, func(s *state) (back *state) {
+		w.record(func() { back, _ = w.round(f, c, s.fork(w.True)) })
+		return back
+	})
+	if n.sample(1) == nil {
 		return nil, false
 	}
 	at := w.positionOf(f.Code[c.Head.End-1].Statement.Source)
@@ -72,14 +54,15 @@ func (w *walker) summarise(f *frame, c *ir.Loop, entry *state) (exits []edge, ok
 	var start, back *state
 	for rounds, isProved := w.Power(maxRoundBits).Low, false; !isProved; {
 		n.counter = w.Variable(string(rune('i'+len(w.counters))), new(big.Int), rounds, marks)
-		w.counters, w.isLossy = append(w.counters, n.counter.Value), false
+		outer := w.innermost
+		w.counters, w.innermost, w.isLossy = append(w.counters, n.counter.Value), n, false
 		start = n.start()
 		l.body = w.record(func() { back, exits = w.round(f, c, start.fork(w.True)) })
-		w.counters = w.counters[:len(w.counters)-1]
+		w.counters, w.innermost = w.counters[:len(w.counters)-1], outer
 		if back == nil {
 			return nil, false
 		}
-		isProved = n.weaken(back)
+		isProved = n.weaken(start, back) && !n.solve(start, back)
 		if !isProved {
 			continue
 		}
@@ -92,102 +75,24 @@ func (w *walker) summarise(f *frame, c *ir.Loop, entry *state) (exits []edge, ok
 			rounds, isProved = new(big.Int).Add(bound.High, big.NewInt(1)), false
 		}
 	}
-	if (n.isLossy || w.isLossy) && bound.High.Cmp(big.NewInt(maxUnrolled)) < 0 || len(exits) == 0 {
+	w.isLossy = w.isLossy || n.losesIndex()
+	if w.isLossy && bound.High.Cmp(big.NewInt(maxUnrolled)) < 0 || len(exits) == 0 {
 		return nil, false
 	}
-	if w.keepsValues() {
-		if isBetterUnrolled(l.body, bound) {
-			return nil, false
-		}
-		n.defineCarried(start, back, exits)
+	if w.keepsValues() && isBetterUnrolled(l.body, bound) {
+		return nil, false
 	}
-	w.at, w.isLossy = at, w.isLossy || n.isLossy
+	n.defineCarried(start, back, exits)
+	w.at = at
 	n.claimBound(l.repeats, bound)
 	return n.finish(l, bound, isExact, exits), true
-}
-
-// guess returns what a location holds in round k, if its trend says.
-func (n *induction) guess(l location, k *poly.Int) *poly.Int {
-	first, second := n.entry.cells[l], n.second.cells[l]
-	if second.x == nil || second.bits != first.bits {
-		return nil
-	}
-	step := n.reduce(second.x.Sub(first.x), first.bits)
-	switch n.trends[l] {
-	case affine:
-		return first.x.Add(step.Mul(k))
-	case alternating:
-		return k.Mod(n.Const(2)).EQ(n.Zero).Pick(first.x, second.x)
-	case settled:
-		return k.EQ(n.Zero).Pick(first.x, second.x)
-	}
-	return nil
-}
-
-// start returns the state in which a round starts, by the trends.
-func (n *induction) start() *state {
-	s := n.entry.fork(n.True)
-	for _, l := range locations(s.cells) {
-		c, next := s.cells[l], n.second.cells[l]
-		isComputed := next.x != nil && isData(next.x) && (n.keepsValues() || next.x.Atom() != nil && next.x.Atom().Kind == poly.Function)
-		if n.trends[l] < uniform && (next.x == nil || next != c && isComputed) {
-			n.trends[l] = uniform
-		}
-		x := n.guess(l, n.counter.Value)
-		switch {
-		case x != nil:
-		case n.trends[l] < arbitrary && !c.x.Has(poly.Lane):
-			n.trends[l], x = uniform, n.unknown(c.bits, poly.Block)
-		default:
-			n.trends[l], x = arbitrary, n.anything(c.bits)
-		}
-		s.cells[l] = cell{n.reduce(x, c.bits), c.bits}
-	}
-	return s
-}
-
-// weaken reports whether a round keeps every trend, and weakens those that it does not.
-func (n *induction) weaken(back *state) (allKept bool) {
-	allKept = true
-	for _, l := range locations(n.entry.cells) {
-		got, first := back.cells[l], n.entry.cells[l]
-		isKept := n.trends[l] == arbitrary
-		if got.x != nil && got.bits == first.bits && !isKept {
-			isKept = !got.x.Has(poly.Lane)
-			if n.trends[l] < uniform {
-				isKept = n.agree(got.x, n.guess(l, n.counter.Value.Plus(1)), first.bits, n.trends[l])
-			}
-		}
-		if !isKept {
-			n.trends[l], allKept = n.trends[l]+1, false
-			second := n.second.cells[l].x
-			n.isLossy = n.isLossy || n.trends[l] == uniform && second != nil && !second.Has(poly.Opaque)
-		}
-	}
-	return allKept
-}
-
-// agree reports whether x and y have the same low bits in every round.
-func (n *induction) agree(x, y *poly.Int, bits int, t trend) bool {
-	gap, k := x.Sub(y), n.counter
-	cases := []*poly.Int{k.Value}
-	switch t {
-	case alternating:
-		cases = []*poly.Int{k.Value.Times(2), k.Value.Times(2).Plus(1)}
-	case settled:
-		cases = []*poly.Int{n.Zero, k.Value.Plus(1)}
-	}
-	return !slices.ContainsFunc(cases, func(round *poly.Int) bool {
-		return n.reduce(poly.Values{k: round}.Substitution().Int(gap), bits) != n.Zero
-	})
 }
 
 // bound returns the first round that cannot repeat, or nil, and whether all before it do.
 func (n *induction) bound(repeats *poly.Cond) (bound *poly.Int, isExact bool, _ *poly.Cond) {
 	conjuncts, rest := repeats.Conjuncts()
-	varies := func(x *poly.Int) bool { return slices.Contains(poly.Atoms(x), n.counter) }
 	enters, inexact := n.True, 0
-	if varies(rest.Indicator()) {
+	if n.varies(rest.Indicator()) {
 		inexact++
 	} else {
 		enters = rest
@@ -196,9 +101,9 @@ func (n *induction) bound(repeats *poly.Cond) (bound *poly.Int, isExact bool, _ 
 	for _, c := range conjuncts {
 		step, start := c.Side.Split(n.counter)
 		switch {
-		case !varies(c.Side):
+		case !n.varies(c.Side):
 			enters = enters.And(c.Cond)
-		case varies(step) || varies(start):
+		case n.varies(step) || n.varies(start):
 			inexact++
 		case c.Relation == poly.NonNegative && step.Low.Sign() < 0:
 			own := start.Sub(step).Div(step.Times(-1)).Max(n.Zero)
@@ -233,7 +138,7 @@ func (n *induction) claimBound(repeats *poly.Cond, bound *poly.Int) {
 		step, _ := c.Side.Split(n.counter)
 		if c.Relation == poly.Unequal && step.IsConst() && step != n.Zero {
 			holds = holds.And(n.at(bound).Cond(repeats).Not())
-		} else if c.Relation == poly.NonNegative && step.Low.Sign() < 0 && !slices.Contains(poly.Atoms(step), n.counter) {
+		} else if c.Relation == poly.NonNegative && step.Low.Sign() < 0 && !n.varies(step) {
 			holds = holds.And(step.LT(n.Zero))
 		}
 	}

@@ -5,7 +5,6 @@ import (
 
 	"warpproof/internal/finding"
 	"warpproof/internal/poly"
-	"warpproof/verifier/internal/ir"
 )
 
 // An event is a node of a kernel, with all that is around it.
@@ -43,30 +42,31 @@ func (t twin) sharesWarp(l *launch) *poly.Cond {
 }
 
 func (c *checker) checkAccesses(speculates bool) {
-	type key struct {
-		access
-		guard  *poly.Cond
-		launch *launch
-	}
-	var distinct []event[*access]
-	seen := map[key]bool{}
-	for _, e := range eventsOf[*access](c.protocol) {
-		a, k := e.node, key{*e.node, e.guard, e.launch}
-		k.place, k.copies, k.values, k.collective = (place{}), 0, nil, nil
-		if seen[k] {
-			continue
-		}
-		seen[k], distinct = true, append(distinct, e)
-		c.ruleOut(e.within().And(a.array.contains(a.offset, a.size).Not()), a.lead(finding.OutOfBounds, "out of bounds"), e.blocks()...)
-		c.checkAlignment(e)
+	outlines := c.outlines()
+	for _, o := range outlines {
+		c.checkPlaces(o)
 	}
 	for _, t := range []twin{{poly.Renaming(poly.Thread), true}, {poly.Renaming(poly.Thread | poly.Block), false}} {
-		for i, first := range distinct {
-			for _, second := range distinct[i:] {
+		for i, first := range outlines {
+			for _, second := range outlines[i:] {
 				if first.launch == second.launch && first.node.mayConflict(second.node, t, speculates) && !c.isDone() {
-					c.checkRace(first, second, t)
+					c.checkRaces(first, second, t)
 				}
 			}
+		}
+	}
+}
+
+// checkPlaces rules out accesses that are out of bounds or misaligned.
+func (c *checker) checkPlaces(o *outline) {
+	isInside := c.refutesLinearly(o.within().And(o.node.array.contains(o.node.offset, o.node.size).Not()))
+	isAligned := c.refutesLinearly(o.within().And(o.node.array.aligns(o.node.offset, o.node.size).Not()))
+	for _, m := range o.members {
+		if a := m.node; !isInside {
+			c.ruleOut(m.within().And(a.array.contains(a.offset, a.size).Not()), a.lead(finding.OutOfBounds, "out of bounds"), m.blocks()...)
+		}
+		if !isAligned {
+			c.checkAlignment(m.event)
 		}
 	}
 }
@@ -78,44 +78,6 @@ func (c *checker) checkAlignment(e event[*access]) {
 
 func (a *access) lead(kind finding.Kind, problem string) func() Lead {
 	return func() Lead { return leadAt(a.place, kind, "the %s of %s may be %s", a.verb, a.element(), problem) }
-}
-
-func (a *access) mayConflict(b *access, t twin, speculates bool) bool {
-	if speculates && a.array.declared != nil && (a.verb == reads || b.verb == reads) && !a.isVolatile && !b.isVolatile {
-		return false
-	}
-	if a.size == b.size && (a.isVolatile && b.verb == updates || b.isVolatile && a.verb == updates) {
-		return false
-	}
-	return a.array == b.array && (a.verb != b.verb || a.verb == writes) && (t.isNeighbour || a.array.space != ir.Shared)
-}
-
-func (c *checker) checkRace(first, second event[*access], t twin) {
-	a, b, l, p := first.node, second.node, first.launch, c.family.Pool
-	gap := a.offset.Sub(t.Int(b.offset))
-	race := gap.Within(p.Const(1-a.size), p.Const(b.size-1))
-	if a.size == b.size { // both are aligned, which is claimed apart
-		race = gap.EQ(p.Zero)
-	}
-	if t.isNeighbour {
-		isOrdered := a.syncwarps.EQ(t.Int(b.syncwarps)).Not().And(t.sharesWarp(l))
-		mayBeTwo := t.differsIn(l.threadIdx).Or(p.Bool(a != b && (a.isForOthers || b.isForOthers)))
-		race = race.And(a.barriers.EQ(t.Int(b.barriers))).And(mayBeTwo).And(isOrdered.Not())
-	} else {
-		race = race.And(t.differsIn(l.blockIdx))
-	}
-	if race == p.False {
-		return
-	}
-	race = race.And(first.within()).And(t.Cond(second.within()))
-	if a.verb == writes && b.verb == writes && a.size == b.size && !c.refutes(race) {
-		race = race.And(a.value.EQ(t.Int(b.value)).Not())
-	}
-	block := first.blocks()[0]
-	c.ruleOut(race, func() Lead {
-		return leadAt(a.place, finding.Race, "the %s of %s may race with the %s of %s at %s",
-			a.verb, a.element(), b.verb, b.element(), b.position)
-	}, block, t.Int(block))
 }
 
 // checkReadOnly looks for a load through the read-only cache of what its block may have stored before.
@@ -139,10 +101,6 @@ func (c *checker) checkReadOnly() {
 // checkWaits looks for two threads that wait for each other at different places.
 func (c *checker) checkWaits() {
 	waits, neighbour := eventsOf[*wait](c.protocol), twin{poly.Renaming(poly.Thread), true}
-	divergent := map[*launch]bool{}
-	for _, e := range waits {
-		divergent[e.launch] = divergent[e.launch] || e.guard.Has(poly.Lane)
-	}
 	for i, first := range waits {
 		if first.node.isAligned {
 			c.checkUniform(first)
@@ -156,7 +114,7 @@ func (c *checker) checkWaits() {
 		}
 		for _, second := range waits[:i] {
 			a, b := first.node, second.node
-			if !divergent[first.launch] || first.launch != second.launch || b.isPartial() || b.isAligned || a.operation == b.operation {
+			if !first.launch.waitsDiverge || first.launch != second.launch || b.isPartial() || b.isAligned || a.operation == b.operation {
 				continue
 			}
 			stuck := a.barriers.EQ(neighbour.Int(b.barriers)).And(neighbour.differsIn(first.launch.threadIdx))
@@ -187,11 +145,17 @@ func (c *checker) checkUniform(e event[*wait]) {
 func strays(e event[*wait]) *poly.Cond {
 	w, other, p := e.node, twin{poly.Renaming(poly.Lane), true}, e.launch.shared.Pool()
 	_, lane := e.launch.warpAndLane()
-	isNamed := p.False
-	for i := range int64(warpSize) {
-		isNamed = isNamed.Or(p.Bool(w.mask>>i&1 == 1).And(lane.EQ(p.Const(i))))
+	isNamed, isOtherNamed := p.True, p.True
+	if w.tile != nil {
+		isOtherNamed = w.tile.EQ(other.Int(w.tile))
+	} else if w.isPartial() {
+		isNamed = p.False
+		for i := range int64(warpSize) {
+			isNamed = isNamed.Or(p.Bool(w.mask>>i&1 == 1).And(lane.EQ(p.Const(i))))
+		}
+		isOtherNamed = other.Cond(isNamed)
 	}
 	comes := other.Cond(e.guard).And(w.barriers.EQ(other.Int(w.barriers))).And(w.meetings.EQ(other.Int(w.meetings)))
-	isMissing := other.Cond(e.launch.domain.And(isNamed)).And(other.sharesWarp(e.launch)).And(comes.Not())
+	isMissing := comes.Under(e.guard).Not().And(other.Cond(e.launch.domain)).And(isOtherNamed).And(other.sharesWarp(e.launch))
 	return e.within().And(isNamed.Not().Or(isMissing))
 }

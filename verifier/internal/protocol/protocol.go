@@ -76,7 +76,9 @@ type access struct {
 	isReadOnly bool // it promises that the launch has not written these bytes
 	// isForOthers is set if the thread only gives the address, and lanes of its warp make the access.
 	isForOthers bool
-	// These say what is written, if the walk keeps values: some of one size in a row, or else what a collective stores.
+	// isAsync is set if it may happen at any time until the thread has awaited its next group of copies.
+	isAsync bool
+	// These say what is written: some of one size in a row, or else what a collective stores.
 	values     *[]*poly.Int
 	collective *collective
 	update     term.Operation // with which an atomic combines its value
@@ -93,6 +95,16 @@ type clock struct {
 	barriers  *poly.Int
 	syncwarps *poly.Int // those with a full mask
 	meetings  *poly.Int // those and every other instruction with a full mask
+	commits   *poly.Int // of groups of copies
+	// At least so many of those groups are complete now, and were at the last full syncwarp or barrier, and at the last barrier.
+	awaited, awaitedByWarp, awaitedByBlock *poly.Int
+}
+
+func (c clock) substitute(by *poly.Substitution) clock {
+	return clock{
+		by.Int(c.barriers), by.Int(c.syncwarps), by.Int(c.meetings), by.Int(c.commits),
+		by.Int(c.awaited), by.Int(c.awaitedByWarp), by.Int(c.awaitedByBlock),
+	}
 }
 
 // A wait is `barrier`, or a meeting of a warp's lanes such as `shfl`.
@@ -102,7 +114,9 @@ type wait struct {
 	operation string // threads meet only if theirs are the same; a barrier's has its call stack
 	name      string
 	mask      uint32 // 0 for a barrier
-	copies    int64
+	// tile is set if the mask depends on the lane, and is then only laneZero. Lanes name just those whose tile is theirs.
+	tile   *poly.Int
+	copies int64
 	// isAligned is set if the whole warp must be at this same instruction, with the same values in uniform.
 	isAligned bool
 	uniform   []*poly.Int
@@ -138,6 +152,9 @@ type launch struct {
 	domain              *poly.Cond   // of the indices
 	threads             *poly.Points // over threadIdx; nil if that has too many values
 	body                []node
+	// These are set if not all the threads of a block may come to each barrier, or to each wait of any kind.
+	barriersDiverge, waitsDiverge bool
+	isTriton, hasCopies           bool
 }
 
 func linear(index, dims [3]*poly.Int) *poly.Int {
@@ -149,11 +166,30 @@ func volume(dims [3]*poly.Int) *poly.Int { return dims[0].Mul(dims[1]).Mul(dims[
 const (
 	warpSize = 32
 	fullMask = 1<<warpSize - 1
+	laneZero = 1
 )
 
 // warpAndLane returns the thread's place in its block.
 func (l *launch) warpAndLane() (warp, lane *poly.Int) {
 	return linear(l.threadIdx, l.block).DivMod(l.shared.Pool().Const(warpSize))
+}
+
+// warps returns the warp at each of the points of l.threads, or nil.
+func (l *launch) warps() []int64 {
+	warp, _ := l.warpAndLane()
+	return l.threads.Int(warp)
+}
+
+// hasFixedBlock reports whether the points of l.threads are just the threads, in their order.
+func (l *launch) hasFixedBlock() bool { return l.threads != nil && volume(l.block).IsConst() }
+
+// noteDivergence looks at the guards of a launch's waits.
+func (l *launch) noteDivergence() {
+	scope{guard: l.shared.Pool().True}.visit(l.body, func(n node, s scope) {
+		if w, ok := n.(*wait); ok && s.guard.Has(poly.Lane) {
+			l.waitsDiverge, l.barriersDiverge = true, l.barriersDiverge || w.mask == 0
+		}
+	})
 }
 
 // A scope is all that is around a node.

@@ -18,10 +18,11 @@ const (
 
 // A solver asks Z3 whether conditions can hold at any size of a family. It panics with Z3's errors.
 type solver struct {
-	ctx    context.Context
-	z3     smt.Solver
-	family *shapes.Family
-	known  map[*poly.Cond]verdict
+	ctx      context.Context
+	z3       smt.Solver
+	family   *shapes.Family
+	known    map[*poly.Cond]verdict
+	linearly map[*poly.Cond]bool
 }
 
 type verdict struct {
@@ -95,6 +96,16 @@ func (s *solver) decide(c *poly.Cond, limit time.Duration) verdict {
 // refutes reports whether c was shown never to hold.
 func (s *solver) refutes(c *poly.Cond) bool {
 	return s.decide(c, queryLimit).answer == smt.Unsatisfiable
+}
+
+// refutesLinearly is refutes for a shortcut, which looks for no model and leaves the products unknown.
+func (s *solver) refutesLinearly(c *poly.Cond) bool {
+	isRefuted, ok := s.linearly[c]
+	if !ok && c != s.family.Pool.False {
+		isRefuted = s.send(c.And(s.family.Domain).Query().Linear, nil, queryLimit).answer == smt.Unsatisfiable
+		s.linearly[c] = isRefuted
+	}
+	return isRefuted || c == s.family.Pool.False
 }
 
 // neverQuickly is refutes, for an answer that is not worth a wait.

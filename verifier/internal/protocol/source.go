@@ -9,7 +9,7 @@ import (
 	"warpproof/verifier/internal/term"
 )
 
-// Safety needs nothing of data, so the walk leaves them as unknown functions. A walk that keeps values also
+// Safety needs nothing of data, so the walk leaves them as unknown functions. It also
 // notes what each of those stands for, by its name. That is its source.
 type sources map[string]source
 
@@ -55,11 +55,11 @@ type collective struct {
 	accesses []*access
 }
 
-func (w *walker) keepsValues() bool { return w.sources != nil }
+func (w *walker) keepsValues() bool { return w.isForValues }
 
 // define gives a meaning to an unknown that was just made, and returns it.
 func (w *walker) define(x *poly.Int, meaning any) *poly.Int {
-	if a := x.Atom(); w.keepsValues() && a != nil {
+	if a := x.Atom(); a != nil {
 		w.sources[a.Name] = &definition{slices.Clone(w.counters), meaning}
 	}
 	return x
@@ -68,7 +68,7 @@ func (w *walker) define(x *poly.Int, meaning any) *poly.Int {
 // apply returns the result of an operation on data.
 func (w *walker) apply(op term.Operation, rounding term.Rounding, args ...*poly.Int) *poly.Int {
 	name := fmt.Sprint(op, rounding)
-	if w.keepsValues() && (rounding == term.Nearest || slices.ContainsFunc(args, isData)) {
+	if rounding == term.Nearest || slices.ContainsFunc(args, isData) {
 		w.sources[name] = op
 	}
 	return w.function(name, int(op.Type.Width()), args...)
@@ -111,7 +111,7 @@ func (n *induction) defineCarried(start, back *state, exits []edge) {
 		n.sources[x.Atom().Name] = &definition{
 			append(slices.Clone(n.counters), n.counter.Value), &carried{n.entry.cells[l].x, next.x, next.bits},
 		}
-		if next.x != nil && next.x != x && isData(next.x) && isData(x) {
+		if n.keepsValues() && next.x != nil && next.x != x && isData(next.x) && isData(x) {
 			later[next.x] = n.at(n.counter.Value.Plus(1)).Int(x)
 		}
 	}

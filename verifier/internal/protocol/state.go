@@ -84,11 +84,16 @@ const (
 	barriers = iota
 	syncwarps
 	meetings
+	commits
+	awaited
+	awaitedByWarp
+	awaitedByBlock
+	clockCount
 )
 
 func (w *walker) now(s *state) clock {
 	read := func(which int64) *poly.Int { return s.cells[location{w.clocks, which}].x }
-	return clock{read(barriers), read(syncwarps), read(meetings)}
+	return clock{read(barriers), read(syncwarps), read(meetings), read(commits), read(awaited), read(awaitedByWarp), read(awaitedByBlock)}
 }
 
 func (s *state) count(l location, change int64) { s.cells[l] = cell{x: s.cells[l].x.Plus(change)} }

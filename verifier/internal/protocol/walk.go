@@ -34,6 +34,7 @@ type walker struct {
 	at, caller *srcpos.Position // of in, and of the call or launch of its function
 	copies     int64
 	counters   []*poly.Int // of the loops around
+	innermost  *induction  // of those loops
 	isLossy    bool        // unrolling would have kept something that was lost
 	launch     *launch     // nil in host code
 	launcher   *state      // of the host, at a launch or a copy
@@ -43,7 +44,8 @@ type walker struct {
 	hostVariables   map[*ptx.Variable]*array
 	constants       map[any]bool // the origins of the arrays that were read as if nothing wrote them
 	clocks, holders *array
-	sources         sources // nil unless it keeps values
+	sources         sources
+	isForValues     bool
 	hostSide
 }
 
@@ -267,7 +269,7 @@ func (w *walker) step(f *frame, s *state, in *ir.Instruction) bool {
 	w.in, w.at = in.Statement, w.positionOf(in.Statement.Source)
 	return w.attempt(s, func() {
 		o := operation{walker: w, frame: f, state: s}
-		if op, ok := in.Op.(ir.Collective); ok && w.keepsValues() {
+		if op, ok := in.Op.(ir.Collective); ok {
 			o.gather(in, op)
 		} else {
 			o.execute(in)

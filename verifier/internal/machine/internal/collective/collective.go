@@ -106,7 +106,7 @@ func (w *Warp) shuffle(op *ir.Shuffle, present uint32) {
 	for lane := range alu.Each(w.Mask) {
 		bounds := int(w.Known(op.Bounds, lane, "a shuffle's width"))
 		value, inRange := w.forEachSelector(op.Selector, lane, func(selector int) (term.Term, term.Term) {
-			switch from, inRange := shuffleSource(op.Mode, lane, selector, bounds); {
+			switch from, inRange := op.Mode.Source(lane, selector, bounds); {
 			case !inRange:
 				return w.Offers[lane], term.False
 			case present>>from&1 == 0:
@@ -120,23 +120,6 @@ func (w *Warp) shuffle(op *ir.Shuffle, present uint32) {
 			w.SetLane(op.InRange, lane, inRange)
 		}
 	}
-}
-
-// shuffleSource returns the lane to read. bounds has the mask of a lane's segment, above its last or first lane.
-func shuffleSource(mode ir.ShuffleMode, lane, selector, bounds int) (from int, inRange bool) {
-	segment := bounds >> 8 & 31
-	bound := lane&segment | bounds&31&^segment
-	switch mode {
-	case ir.Up:
-		return lane - selector, lane-selector >= bound
-	case ir.Down:
-		from = lane + selector
-	case ir.Butterfly:
-		from = lane ^ selector
-	default:
-		from = lane&segment | selector&^segment
-	}
-	return from, from <= bound
 }
 
 // forEachSelector returns what read gives for the low five bits of an operand. If they depend
