@@ -108,8 +108,20 @@ func (e *encoder) product(factors []*Atom) string {
 		x := factors[0].Value.pool.Sum(Term{one, factors})
 		e.declare(name, x.Low, x.High)
 		fmt.Fprintf(&e.products, "(assert (= %s (* %s)))\n", name, strings.Join(names, " "))
+		e.sayCongruent(factors, name)
 	}
 	return name
+}
+
+// sayCongruent says that a product of two factors is a function of them, if neither is a stride that the lemmas are about.
+func (e *encoder) sayCongruent(factors []*Atom, product string) {
+	if len(factors) != 2 || !factors[0].Has(Block|Thread) || !factors[1].Has(Block|Thread) {
+		return
+	}
+	if e.isNew("times") {
+		e.linear.WriteString("(declare-fun times (Int Int) Int)\n")
+	}
+	fmt.Fprintf(&e.linear, "(assert (= %s (times %s %s) (times %[3]s %[2]s)))\n", product, factors[0].Symbol(), factors[1].Symbol())
 }
 
 func (e *encoder) atom(a *Atom) string {

@@ -63,13 +63,13 @@ func (o operation) integer(op *ir.Compute, args []*poly.Int) *poly.Int {
 	exact := func(x *poly.Int) *poly.Int { return o.fit(o.state, x, t) }
 	switch op.Op {
 	case term.Add:
-		return x.Add(y)
+		return o.withRemainders(x.Add(y))
 	case term.Sub:
-		return x.Sub(y)
+		return o.withRemainders(x.Sub(y))
 	case term.Mul:
 		return o.product(x, y, t.bits)
 	case term.MulAdd:
-		return o.product(x, y, t.bits).Add(args[2])
+		return o.withRemainders(o.product(x, y, t.bits).Add(args[2]))
 	case term.MulHiS, term.MulHiU:
 		return o.product(exact(x), exact(y), 2*t.bits).Div(o.Power(t.bits))
 	case term.DivS, term.DivU, term.RemS, term.RemU:
@@ -99,6 +99,27 @@ func (o operation) integer(op *ir.Compute, args []*poly.Int) *poly.Int {
 		return o.concatenate(args, t.bits)
 	}
 	return nil
+}
+
+// withRemainders undoes a compiler's x - x / d * d, since a remainder has an interval and no product.
+func (o operation) withRemainders(sum *poly.Int) *poly.Int {
+	for _, t := range sum.Terms {
+		for _, a := range t.Factors {
+			if a.Kind != poly.Quotient || a.Has(poly.Opaque) || a.Args[1].IsConst() && t.Coefficient.CmpAbs(a.Args[1].Low) < 0 {
+				continue
+			}
+			x, d := a.Args[0], a.Args[1]
+			multiple, _ := sum.Split(a)
+			times, isWhole := new(big.Int).QuoRem(t.Coefficient, d.Terms[0].Coefficient, new(big.Int))
+			if scale := o.Big(times); isWhole.Sign() == 0 && multiple == d.Mul(scale) {
+				shorter := sum.Add(x.Sub(a.Value.Mul(d)).Sub(x.Mod(d)).Mul(scale))
+				if len(shorter.Terms) < len(sum.Terms) && o.assume(o.state, d.GE(o.One), d) {
+					return o.withRemainders(shorter)
+				}
+			}
+		}
+	}
+	return sum
 }
 
 // product does not multiply out data, which would only burden the solver.
