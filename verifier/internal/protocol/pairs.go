@@ -42,13 +42,13 @@ func (t twin) sharesWarp(l *launch) *poly.Cond {
 }
 
 func (c *checker) checkAccesses(speculates bool) {
-	outlines := c.outlines()
-	for _, o := range outlines {
+	bundles := c.bundles()
+	for _, o := range bundles {
 		c.checkPlaces(o)
 	}
 	for _, t := range []twin{{poly.Renaming(poly.Thread), true}, {poly.Renaming(poly.Thread | poly.Block), false}} {
-		for i, first := range outlines {
-			for _, second := range outlines[i:] {
+		for i, first := range bundles {
+			for _, second := range bundles[i:] {
 				if first.launch == second.launch && first.node.mayConflict(second.node, t, speculates) && !c.isDone() {
 					c.checkRaces(first, second, t)
 				}
@@ -58,7 +58,7 @@ func (c *checker) checkAccesses(speculates bool) {
 }
 
 // checkPlaces rules out accesses that are out of bounds or misaligned.
-func (c *checker) checkPlaces(o *outline) {
+func (c *checker) checkPlaces(o *bundle) {
 	isInside := c.refutesLinearly(o.within().And(o.node.array.contains(o.node.offset, o.node.size).Not()))
 	isAligned := c.refutesLinearly(o.within().And(o.node.array.aligns(o.node.offset, o.node.size).Not()))
 	for _, m := range o.members {

@@ -92,8 +92,8 @@ func (p pair) unordered(k kinship) *poly.Cond {
 	return precedes(a.isAsync, own, others, isFirst).Or(precedes(b.isAsync, others, own, isSecond)).Or(isOne).Not()
 }
 
-// checkRaces looks at the threads of two outlines one by one if it can, and else asks the solver about each pair of members.
-func (c *checker) checkRaces(first, second *outline, t twin) {
+// checkRaces looks at the threads of two bundles one by one if it can, and else asks the solver about each pair of members.
+func (c *checker) checkRaces(first, second *bundle, t twin) {
 	p := pair{c.family.Pool, t, first.event, second.event}
 	unordered := p.unordered(kinship{p.False, p.False, 1})
 	if unordered == p.False {
@@ -116,7 +116,7 @@ func (c *checker) checkRaces(first, second *outline, t twin) {
 	}
 }
 
-// areApart reports whether two members cannot race, given that their outlines meet only at equal coordinates.
+// areApart reports whether two members cannot race, given that their bundles meet only at equal coordinates.
 func (c *checker) areApart(p pair, meets *poly.Cond, a, b *member) bool {
 	var occurs, clashes [3]bool // by how close the threads are
 	var values [2][]class

@@ -11,9 +11,9 @@ import (
 )
 
 // A tile is accessed by many instructions that differ only in what each thread adds to each stride: x[N*(64*b + row) + column].
-// Those numbers are its coordinates. An outline stands for all such accesses, with a variable for each coordinate, so the
+// Those numbers are its coordinates. A bundle stands for all such accesses, with a variable for each coordinate, so the
 // solver is asked once, and never sees a swizzle. Which threads have equal coordinates is then found by looking at each.
-type outline struct {
+type bundle struct {
 	event[*access]                         // with the variables in its offset and guard
 	coordinates    map[*poly.Int]*poly.Int // by stride
 	members        []*member
@@ -64,23 +64,23 @@ func (l *launch) separate(x *poly.Int) (coordinates []coordinate, rest *poly.Int
 
 const maxCoordinateBits = 30
 
-// An outliner has a stand-in for the coordinate of each stride, until the members of an outline are known.
-type outliner struct {
+// A bundler has a stand-in for the coordinate of each stride, until the members of a bundle are known.
+type bundler struct {
 	*poly.Pool
 	standIns map[*poly.Int]*poly.Atom
 	weights  map[*poly.Int]int64
 }
 
-// outlines groups the accesses of the protocol.
-func (c *checker) outlines() (all []*outline) {
+// bundles groups the accesses of the protocol.
+func (c *checker) bundles() (all []*bundle) {
 	type key struct {
 		access
 		guard     *poly.Cond
 		launch    *launch
 		innermost *loop
 	}
-	o := &outliner{c.family.Pool, map[*poly.Int]*poly.Atom{}, map[*poly.Int]int64{c.family.Pool.One: 1}}
-	known, seen := map[key]*outline{}, map[key]bool{}
+	o := &bundler{c.family.Pool, map[*poly.Int]*poly.Atom{}, map[*poly.Int]int64{c.family.Pool.One: 1}}
+	known, seen := map[key]*bundle{}, map[key]bool{}
 	for order, e := range eventsOf[*access](c.protocol) {
 		k := key{access: *e.node, guard: e.guard, launch: e.launch}
 		k.place, k.copies, k.values, k.collective = (place{}), 0, nil, nil
@@ -97,7 +97,7 @@ func (c *checker) outlines() (all []*outline) {
 		k.value = nil
 		if known[k] == nil {
 			abstract := k.access
-			known[k] = &outline{event: event[*access]{&abstract, scope{k.guard, e.launch, e.loops}}}
+			known[k] = &bundle{event: event[*access]{&abstract, scope{k.guard, e.launch, e.loops}}}
 			all = append(all, known[k])
 		}
 		known[k].members = append(known[k].members, m)
@@ -109,7 +109,7 @@ func (c *checker) outlines() (all []*outline) {
 }
 
 // abstract gives a member its coordinates, and returns its offset and what its guard implies, in terms of those.
-func (o *outliner) abstract(m *member) (offset *poly.Int, guard *poly.Cond) {
+func (o *bundler) abstract(m *member) (offset *poly.Int, guard *poly.Cond) {
 	l := m.launch
 	if l.threads == nil {
 		return m.node.offset, m.guard
@@ -151,7 +151,7 @@ func (o *outliner) abstract(m *member) (offset *poly.Int, guard *poly.Cond) {
 }
 
 // inCoordinates returns a positive multiple of x in which the thread appears only through a member's coordinates, or nil.
-func (o *outliner) inCoordinates(m *member, x *poly.Int) *poly.Int {
+func (o *bundler) inCoordinates(m *member, x *poly.Int) *poly.Int {
 	parts, sum := m.launch.separate(x)
 	scale := o.One
 	if m.launch.threads.Int(x) != nil {
@@ -173,7 +173,7 @@ func (o *outliner) inCoordinates(m *member, x *poly.Int) *poly.Int {
 }
 
 // relate returns a positive number, and that multiple of some values as an affine function of a coordinate, or else nil.
-func (o *outliner) relate(values []int64, c coordinate) (times, multiple *poly.Int) {
+func (o *bundler) relate(values []int64, c coordinate) (times, multiple *poly.Int) {
 	other := slices.IndexFunc(c.values, func(v int64) bool { return v != c.values[0] })
 	if other < 0 {
 		return nil, nil
@@ -190,8 +190,8 @@ func (o *outliner) relate(values []int64, c coordinate) (times, multiple *poly.I
 
 const maxStretches = 8
 
-// finish gives an outline variables of its own, which take little more than the values of its members.
-func (o *outliner) finish(whole *outline) {
+// finish gives a bundle variables of its own, which take little more than the values of its members.
+func (o *bundler) finish(whole *bundle) {
 	whole.coordinates = map[*poly.Int]*poly.Int{}
 	values, domain := poly.Values{}, o.True
 	for _, c := range whole.members[0].coordinates {
@@ -247,7 +247,7 @@ func inStretches(x *poly.Int, stretches [][2]int64, step int64) *poly.Cond {
 }
 
 // isShiftedFrom is when two offsets differ in more than their coordinates of stride 1.
-func (o *outline) isShiftedFrom(other *outline, t twin) *poly.Cond {
+func (o *bundle) isShiftedFrom(other *bundle, t twin) *poly.Cond {
 	p := o.node.offset.Pool()
 	if o.launch.threads == nil {
 		return p.True
