@@ -45,7 +45,12 @@ func Flags(command string) []Flag {
 // An error means that the question could not be asked: a program does not compile, a
 // statement does not fit it, or ctx ended. Running out of time is a verdict of Unknown.
 func Equiv(ctx context.Context, spec *shapes.Spec, a, b Program, options Options) (*Report, error) {
-	return prove(ctx, "equiv", spec, options, a, b)
+	if !options.ForAll {
+		return prove(ctx, "equiv", spec, options, a, b)
+	}
+	return ask(ctx, "equiv", question.New(options, a, b), func(ctx context.Context, s *sweep.Sweep, _ *Report) error {
+		return forall.Equiv(ctx, s, spec)
+	})
 }
 
 // Check asks whether a program is free of faults, for all inputs. Its errors are Equiv's.

@@ -19,6 +19,7 @@ class EquivOptions(Options, total=False):
     only: str | Sequence[str] | None
     backward: bool
     strict: bool
+    forall: bool
 
 
 class CheckOptions(Options, total=False):

@@ -3,6 +3,7 @@ package poly
 import (
 	"math/big"
 	"slices"
+	"strings"
 )
 
 // ID orders the expressions of a pool by age.
@@ -80,3 +81,6 @@ func (p *Pool) divideTerm(t, by Term) *Int {
 	}
 	return p.Sum(Term{coefficient, factors})
 }
+
+// IsElement reports whether an atom is that of a tensor of integers, which is the same function in every program.
+func (a *Atom) IsElement() bool { return a.Kind == Function && strings.HasSuffix(a.Name, "[]") }

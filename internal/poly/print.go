@@ -63,7 +63,7 @@ func (a *Atom) String() string {
 		return a.Name
 	case a.depth > maxPrintedDepth:
 		return "..."
-	case a.Kind == Function && strings.HasSuffix(a.Name, "[]"):
+	case a.IsElement():
 		return fmt.Sprintf("%s%s]", strings.TrimSuffix(a.Name, "]"), a.Args[0])
 	case a.Kind == Function:
 		return "data"

@@ -16,6 +16,7 @@ import (
 	"slices"
 
 	"warpproof/internal/poly"
+	"warpproof/internal/srcpos"
 	"warpproof/verifier/internal/term"
 )
 
@@ -65,7 +66,8 @@ func (e *Expr) Type() term.Type { return e.op.Type }
 // A Gap is why a value is not known.
 type Gap struct {
 	Reason string
-	At     any // where in the source, for the caller
+	At     *srcpos.Position
+	Side   int // of the goal, whose program has that position
 }
 
 type exprKey struct {
@@ -188,6 +190,9 @@ func LowBits(x *poly.Int) uint64 {
 	return new(big.Int).And(x.Low, new(big.Int).SetUint64(math.MaxUint64)).Uint64()
 }
 
+// Constant returns the bits of e, if it is one.
+func (e *Expr) Constant() (bits uint64, ok bool) { return e.number, e.kind == constant }
+
 // Missing returns a value that no proof may rest on.
 func (b *Builder) Missing(t term.Type, why Gap) *Expr {
 	return b.intern(Expr{kind: missing, op: typed(t), ref: why})
@@ -206,7 +211,7 @@ func (b *Builder) Apply(op term.Operation, args ...*Expr) *Expr {
 		return args[2-args[0].number]
 	}
 	// Lanes that combine the same values in another order then have one expression.
-	if combines(op.Op) && op.Op != term.Mul && op.Manner&term.FirstOnTie == 0 && compareForms(args[0], args[1]) > 0 {
+	if Combines(op.Op) && op.Op != term.Mul && op.Manner&term.FirstOnTie == 0 && compareForms(args[0], args[1]) > 0 {
 		args = []*Expr{args[1], args[0]}
 	}
 	return b.intern(Expr{kind: apply, op: op, args: args})
@@ -298,8 +303,8 @@ func (b *Builder) Dot(t term.Type, x, y *Expr) *Expr {
 	return b.intern(Expr{kind: dot, op: term.Add.Of(t), args: []*Expr{x, y}})
 }
 
-// combines reports whether the order in which op is applied to some values does not matter.
-func combines(op term.Op) bool {
+// Combines reports whether the order in which op is applied to some values does not matter.
+func Combines(op term.Op) bool {
 	return op == term.Add || op == term.Mul || op == term.Xor || isIdempotent(op)
 }
 

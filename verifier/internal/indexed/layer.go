@@ -108,7 +108,7 @@ func (p *prover) areUnordered(l *Layer, writes []Write) bool {
 	if slices.ContainsFunc(writes, func(w Write) bool { return w.Update != writes[0].Update }) {
 		return false
 	} else if writes[0].Update.Op != term.Const {
-		return combines(writes[0].Update.Op)
+		return Combines(writes[0].Update.Op)
 	} else if len(writes) == 1 && len(writes[0].Rounds) == 0 {
 		return true
 	}
@@ -159,11 +159,13 @@ func (p *prover) layerOf(t *Tensor) *layer {
 		return t.layered
 	}
 	l, writes := t.layer, t.layer.Writes
+	t.layered = &layer{Layer: l, older: l.Older, isOpen: len(writes) > 0}
 	start := 0
-	if !p.areUnordered(l, writes) {
+	if len(writes) == 0 {
+		return t.layered
+	} else if !p.areUnordered(l, writes) {
 		start = 1 + sort.Search(len(writes)-1, func(i int) bool { return p.areUnordered(l, writes[i+1:]) })
 	}
-	t.layered = &layer{Layer: l, older: l.Older, isOpen: true}
 	if start == len(writes) || start > 0 && !p.precede(l, writes[:start], writes[start:]) {
 		return t.layered
 	}

@@ -9,12 +9,9 @@ import (
 	"warpproof/verifier/internal/term"
 )
 
-// A Solver decides conditions, given what is known of the sizes.
-type Solver interface {
-	Refutes(*poly.Cond) bool
-	// RefutesLinearly takes each product as an unknown, so it is quick whatever the answer.
-	RefutesLinearly(*poly.Cond) bool
-}
+// A Solver reports whether a condition was shown to hold at no size. Unless it is thorough, it takes each
+// product as an unknown, and is quick whatever the answer.
+type Solver func(c *poly.Cond, thorough bool) bool
 
 // A manner is one way to turn totals into variables.
 type manner uint8
@@ -36,7 +33,6 @@ type prover struct {
 	terms  *series.Terms
 	manner manner
 
-	refuted     map[*poly.Cond]bool
 	verdicts    map[verdictKey]bool
 	levels      map[levelKey]*poly.Atom
 	twins       map[twinKey]*poly.Atom
@@ -66,7 +62,7 @@ type Doubt struct {
 func Prove(ctx context.Context, b *Builder, solver Solver, terms *series.Terms, goal Goal) *Doubt {
 	p := &prover{
 		Builder: b, ctx: ctx, solver: solver, terms: terms,
-		refuted: map[*poly.Cond]bool{}, verdicts: map[verdictKey]bool{}, levels: map[levelKey]*poly.Atom{}, twins: map[twinKey]*poly.Atom{},
+		verdicts: map[verdictKey]bool{}, levels: map[levelKey]*poly.Atom{}, twins: map[twinKey]*poly.Atom{},
 		inputs: map[string]*Tensor{}, variablesAt: map[leaf]term.Term{}, counts: map[*Tensor]int64{},
 	}
 	root := &setting{prover: p, holds: b.True}

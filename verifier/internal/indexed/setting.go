@@ -128,8 +128,7 @@ func (p *prover) rootRefutes(cond *poly.Cond, thorough bool) bool {
 	if p.ctx.Err() != nil {
 		panic(p.ctx.Err())
 	}
-	return cond == p.False || memo.Get(p.refuted, cond, func() bool { return p.solver.RefutesLinearly(cond) }) ||
-		thorough && p.solver.Refutes(cond)
+	return cond == p.False || p.solver(cond, false) || thorough && p.solver(cond, true)
 }
 
 func (c *setting) implies(cond *poly.Cond) bool { return c.refutes(cond.Not(), false) }

@@ -101,7 +101,7 @@ func (b *Builder) chainOf(e *Expr) term.Operation {
 		return e.op
 	case e.is(term.Sub) || e.is(term.MulAdd):
 		return term.Add.Of(e.Type())
-	case e.kind == apply && combines(e.op.Op) && e.op.Op != term.Mul:
+	case e.kind == apply && Combines(e.op.Op) && e.op.Op != term.Mul:
 		return e.op.Op.Of(e.Type())
 	case e.kind != carried && e.kind != choice && !e.is(term.Select):
 		return term.Operation{}

@@ -33,6 +33,15 @@ func (m *Matrix) Position(lane, i int) (row, column int) {
 	return tileRow*8 + lane/4, (tileColumn*4+lane%4)*m.Run + i%m.Run
 }
 
+// ScrambledPosition is Position in the other layout, if there is one.
+func (m *Matrix) ScrambledPosition(lane, i int) (row, column int) {
+	if m.Scrambled == nil {
+		return m.Position(lane, i)
+	}
+	element := m.Scrambled[lane*m.PerLane()+i%m.PerLane()]
+	return element / m.Columns, element % m.Columns
+}
+
 // A FragmentKind stands for all that the layout of a wmma fragment may depend on: the matrix, its
 // shape, its element type, and for A and B whether they lie by rows.
 type FragmentKind uint64

@@ -67,7 +67,9 @@ func extract(ctx context.Context, subject Subject, known *refinements) *protocol
 			isStale = isStale || w.written[origin]
 		}
 		if !isStale {
-			return &protocol{family: subject.Family, body: w.nodes, tensors: s.named, results: s.returned, sources: w.sources}
+			return &protocol{
+				family: subject.Family, body: w.nodes, declared: subject.Sample.Tensors, tensors: s.named, results: s.returned, sources: w.sources,
+			}
 		}
 	}
 }

@@ -82,8 +82,8 @@ func (w *walker) summarise(f *frame, c *ir.Loop, entry *state) (exits []edge, ok
 	if w.keepsValues() && isBetterUnrolled(l.body, bound) {
 		return nil, false
 	}
-	n.defineCarried(start, back, exits)
 	w.at = at
+	n.defineCarried(start, back, exits)
 	n.claimBound(l.repeats, bound)
 	return n.finish(l, bound, isExact, exits), true
 }

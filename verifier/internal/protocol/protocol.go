@@ -25,6 +25,8 @@ import (
 type protocol struct {
 	family *shapes.Family
 	body   []node
+	// declared has the tensors of the question.
+	declared []shapes.Tensor
 	// tensors has what each name stands for at the end, and nil if that is not known.
 	tensors map[string]*tensor
 	// results has the views that Python hands back, by the tensor that takes each. They hide those of tensors.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"warpproof/internal/poly"
+	"warpproof/internal/srcpos"
 	"warpproof/verifier/internal/ir"
 	"warpproof/verifier/internal/term"
 )
@@ -39,6 +40,7 @@ type fetched struct {
 type carried struct {
 	entry, next *poly.Int // next is nil if a round leaves nothing there
 	bits        int
+	at          *srcpos.Position
 }
 
 // A gathered is one result of a collective.
@@ -109,7 +111,7 @@ func (n *induction) defineCarried(start, back *state, exits []edge) {
 			continue
 		}
 		n.sources[x.Atom().Name] = &definition{
-			append(slices.Clone(n.counters), n.counter.Value), &carried{n.entry.cells[l].x, next.x, next.bits},
+			append(slices.Clone(n.counters), n.counter.Value), &carried{n.entry.cells[l].x, next.x, next.bits, n.walker.at},
 		}
 		if n.keepsValues() && next.x != nil && next.x != x && isData(next.x) && isData(x) {
 			later[next.x] = n.at(n.counter.Value.Plus(1)).Int(x)

@@ -25,7 +25,7 @@ type Options struct {
 	OptimizedOnly bool          // do not seek findings in the unoptimised build
 	Train         bool          // run PyTorch modules in training mode, not in eval mode
 	Backward      bool          // for Equiv: compare the gradients of PyTorch programs too
-	ForAll        bool          // for Check and Cost: answer for the whole of each range, by reasoning
+	ForAll        bool          // for Equiv, Check and Cost: answer for the whole of each range, by reasoning
 	ShowProtocol  bool          // for Check with ForAll: fill in Report.Protocol
 	GPU           string        // for Cost's model: "a100", "h100" or "b200"; by default that of the target
 	Problem       *Problem      // that the shapes came from, or nil
@@ -70,6 +70,8 @@ var Flags = []Flag{
 		Switch: func(o *Options) *bool { return &o.Backward }},
 	{Name: "--strict", Command: "equiv", Summary: "read each constant as exactly its bits",
 		Switch: func(o *Options) *bool { return &o.Strict }},
+	{Name: "--forall", Command: "equiv", Summary: "prove it for the whole of each range, however large",
+		Switch: func(o *Options) *bool { return &o.ForAll }},
 	{Name: "--forall", Command: "check", Summary: "prove it for the whole of each range, however large",
 		Switch: func(o *Options) *bool { return &o.ForAll }},
 	{Name: "--show-protocol", Command: "check", Summary: "with --forall, show the accesses and barriers that the proof is about",

@@ -97,7 +97,7 @@ func (r *Run) number(n shapes.Number, param *ptx.Variable) (term.Term, error) {
 	case param.CType == "bool" && n.Real != 0:
 		return 1, nil
 	}
-	return r.Builder.Bits(bitsOf(n, t)), nil
+	return r.Builder.Bits(BitsOf(n, t)), nil
 }
 
 // scalar converts a scalar input to its parameter's type, as C++ would.

@@ -154,7 +154,7 @@ func (r *Run) hostArgument(arg shapes.Arg) host.Argument {
 		if arg.Number.IsReal {
 			a.Scalar.Type = shapes.F64
 		}
-		a.Scalar.Term = r.Builder.Bits(bitsOf(arg.Number, tensorop.TypeOf(a.Scalar.Type)))
+		a.Scalar.Term = r.Builder.Bits(BitsOf(arg.Number, tensorop.TypeOf(a.Scalar.Type)))
 	}
 	return a
 }

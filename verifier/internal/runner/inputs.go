@@ -28,33 +28,39 @@ func NewInputs(instance shapes.Instance) *Inputs {
 		if t.Contents != shapes.Any && t.Contents != shapes.Ranged {
 			continue
 		}
-		s := term.Source{Name: t.Name, Type: tensorop.TypeOf(t.Type), Signed: t.Type.IsSigned(), Scalar: t.Scalar, Len: t.Len()}.Unbounded()
-		// A running variance is only known to start at 0, so its range has no end to search.
-		s.Ranged = t.Contents == shapes.Ranged && t.Values[1].Real < math.MaxFloat64
-		switch {
-		case t.Contents == shapes.Ranged && t.Type.IsFloat():
-			s.Low, s.High = max(s.Low, s.Type.Round(t.Values[0].Real)), min(s.High, s.Type.Round(t.Values[1].Real))
-		case t.Contents == shapes.Ranged:
-			s.Least, s.Most = bitsOf(t.Values[0], s.Type), bitsOf(t.Values[1], s.Type)
-		case t.Type == shapes.Bool:
-			s.Most = 1
-		case t.Type == shapes.F8E8M0:
-			s.Most = uint64(floats.Scale.Last)
-		}
-		s.IsScale = t.Type == shapes.F8E8M0
-		s.AreDistinct, s.AreSorted = t.Structure == shapes.Distinct, t.Structure == shapes.Sorted || t.Structure == shapes.Offsets
-		if t.Structure != "" && t.Structure != shapes.Distinct && t.Structure != shapes.Sorted {
-			s.Determined = new(func(element int64) (int64, uint64) {
-				by, value := t.Determined(element)
-				return by, bitsOf(value, s.Type)
-			})
-		}
-		in.sources[t.Name] = new(in.Arena.Declare(s))
+		in.sources[t.Name] = new(in.Arena.Declare(SourceOf(t)))
 	}
 	return in
 }
 
-func bitsOf(n shapes.Number, t term.Type) uint64 {
+// SourceOf describes the values that the elements of a tensor may have.
+func SourceOf(t shapes.Tensor) term.Source {
+	s := term.Source{Name: t.Name, Type: tensorop.TypeOf(t.Type), Signed: t.Type.IsSigned(), Scalar: t.Scalar, Len: t.Len()}.Unbounded()
+	// A running variance is only known to start at 0, so its range has no end to search.
+	s.Ranged = t.Contents == shapes.Ranged && t.Values[1].Real < math.MaxFloat64
+	switch {
+	case t.Contents == shapes.Ranged && t.Type.IsFloat():
+		s.Low, s.High = max(s.Low, s.Type.Round(t.Values[0].Real)), min(s.High, s.Type.Round(t.Values[1].Real))
+	case t.Contents == shapes.Ranged:
+		s.Least, s.Most = BitsOf(t.Values[0], s.Type), BitsOf(t.Values[1], s.Type)
+	case t.Type == shapes.Bool:
+		s.Most = 1
+	case t.Type == shapes.F8E8M0:
+		s.Most = uint64(floats.Scale.Last)
+	}
+	s.IsScale = t.Type == shapes.F8E8M0
+	s.AreDistinct, s.AreSorted = t.Structure == shapes.Distinct, t.Structure == shapes.Sorted || t.Structure == shapes.Offsets
+	if t.Structure != "" && t.Structure != shapes.Distinct && t.Structure != shapes.Sorted {
+		s.Determined = new(func(element int64) (int64, uint64) {
+			by, value := t.Determined(element)
+			return by, BitsOf(value, s.Type)
+		})
+	}
+	return s
+}
+
+// BitsOf returns a number of %shapes in a type.
+func BitsOf(n shapes.Number, t term.Type) uint64 {
 	switch {
 	case t.IsFloat():
 		return t.FloatBits(n.Real)
@@ -70,12 +76,12 @@ func (in *Inputs) Contents(t shapes.Tensor, assignment *witness.Assignment) func
 	format := tensorop.TypeOf(t.Type)
 	switch t.Contents {
 	case shapes.Filled:
-		bits := bitsOf(t.Values[0], format)
+		bits := BitsOf(t.Values[0], format)
 		return func(int64) uint64 { return bits }
 	case shapes.Iota:
-		return func(i int64) uint64 { return bitsOf(shapes.Number{Int: i, Real: float64(i)}, format) }
+		return func(i int64) uint64 { return BitsOf(shapes.Number{Int: i, Real: float64(i)}, format) }
 	case shapes.Listed:
-		return func(i int64) uint64 { return bitsOf(t.Values[i], format) }
+		return func(i int64) uint64 { return BitsOf(t.Values[i], format) }
 	}
 	if source := in.sources[t.Name]; source != nil && assignment != nil {
 		return func(i int64) uint64 { return assignment.Bits(source, i%term.MaxElements) }

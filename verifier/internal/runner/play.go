@@ -143,7 +143,7 @@ func (p *player) weight(s *tracer.Storage) *machine.Buffer {
 	if isInput {
 		p.engine.Copy(tensorop.Whole(b, s.Type, input.Dims), input.view())
 	} else {
-		bits := bitsOf(shapes.Number{Int: *s.Weight.Fill, Real: float64(*s.Weight.Fill)}, b.Type)
+		bits := BitsOf(shapes.Number{Int: *s.Weight.Fill, Real: float64(*s.Weight.Fill)}, b.Type)
 		b.Initial, b.IsUniform = func(int64) uint64 { return bits }, true
 	}
 	return b

@@ -17,10 +17,7 @@ func (w *Warp) scrambled(m *ir.Matrix) func(lane, i int) (row, column int) {
 	if m.Scrambled == nil || !w.Scrambles {
 		return nil
 	}
-	return func(lane, i int) (row, column int) {
-		element := m.Scrambled[lane*m.PerLane()+i%m.PerLane()]
-		return element / m.Columns, element % m.Columns
-	}
+	return m.ScrambledPosition
 }
 
 // WatchFragment remembers a fragment that wmma gives, and looks at one that it takes.
