@@ -11,6 +11,7 @@ package indexed
 import (
 	"cmp"
 	"encoding/binary"
+	"fmt"
 	"math"
 	"math/big"
 	"slices"
@@ -260,7 +261,7 @@ func (e *Expr) isNothing() bool { return e.kind == total && len(e.args) == 0 }
 // boundAt returns the variable of the totals that have none as high inside them.
 func (b *Builder) boundAt(height uint64) *poly.Atom {
 	for uint64(len(b.bound)) <= height {
-		b.bound = append(b.bound, b.Index("bound", b.Power(maxIndexBits)))
+		b.bound = append(b.bound, b.Index(fmt.Sprint("b", len(b.bound)), b.Power(maxIndexBits)))
 	}
 	return b.bound[height]
 }

@@ -1,6 +1,7 @@
 package indexed
 
 import (
+	"fmt"
 	"slices"
 	"sort"
 
@@ -58,7 +59,7 @@ func (b *Builder) tidyStore(e *Expr) *Expr {
 // open appends the pieces of a rolled store.
 func (p *prover) open(pieces []*piece, around piece, e *Expr) []*piece {
 	for e.kind == over {
-		v := p.Index("side", e.ints[0])
+		v := p.Index(fmt.Sprint("side", len(around.variables)), e.ints[0])
 		around.variables, e = append(slices.Clip(around.variables), v), p.bodyAt(e, v.Value)
 	}
 	var stores []*Expr

@@ -38,8 +38,9 @@ type side struct {
 
 // alike is some expressions of one shape.
 type alike struct {
-	items []*Expr
-	holes [][]*poly.Int
+	items   []*Expr
+	holes   [][]*poly.Int
+	isIndex []bool
 }
 
 // roll returns the parts of a total, with each box of at least so many as one.
@@ -64,7 +65,7 @@ func (s *shape) group(items []*Expr) (groups []*alike) {
 		s.read(item)
 		g := byKey[string(s.key)]
 		if g == nil {
-			g = &alike{}
+			g = &alike{isIndex: slices.Clone(s.isIndex)}
 			byKey[string(s.key)], groups = g, append(groups, g)
 		}
 		g.items, g.holes = append(g.items, item), append(g.holes, s.holes)
@@ -108,7 +109,11 @@ func (b *Builder) points(g *alike) (points []point, columns []column) {
 			return nil, nil
 		}
 	}
-	slices.SortFunc(columns, func(c, d column) int { return cmp.Or(c.hole-d.hole, d.product.ID()-c.product.ID()) })
+	// In this order the indices rise along each side of a box.
+	slices.SortFunc(columns, func(c, d column) int {
+		return cmp.Or(term.Truth(g.isIndex[d.hole])-term.Truth(g.isIndex[c.hole]), c.hole-d.hole,
+			d.product.Degree()-c.product.Degree(), d.product.ID()-c.product.ID())
+	})
 	for _, holes := range g.holes {
 		p := make(point, len(columns))
 		var monomials []monomial
@@ -187,7 +192,7 @@ func grow(boxes []box, columns []column) (grown []box) {
 		step, count := runAt(i)
 		// Any two are a run, so a pair gives way to a longer one, and to the pass that opens atoms.
 		if count == 2 {
-			if _, following := runAt(i + 1); following > 2 || step.changesAtoms(columns) {
+			if _, following := runAt(i + 1); following > 2 || step.isOdd(columns) {
 				count = 1
 			}
 		}
@@ -199,9 +204,10 @@ func grow(boxes []box, columns []column) (grown []box) {
 	return grown
 }
 
-func (p point) changesAtoms(columns []column) bool {
+// isOdd reports whether a step does more than to move indices by some strides.
+func (p point) isOdd(columns []column) bool {
 	for i, c := range columns {
-		if p[i] < 0 && hasCompound(c.product.Terms[0]) {
+		if p[i] < 0 && hasCompound(c.product.Terms[0]) || p[i] != 0 && c.product.Marks != 0 {
 			return true
 		}
 	}

@@ -17,6 +17,8 @@ type shape struct {
 	opensAtoms bool
 	key        []byte
 	holes      []*poly.Int
+	isIndex    []bool // by hole: it says where an element is, and is no guard or count
+	inIndex    bool
 	visit      int
 	// fill, if set, gives what goes into each hole in turn.
 	fill func(hole int, x *poly.Int) *poly.Int
@@ -31,7 +33,7 @@ func (s *shape) note(numbers ...uint64) {
 
 // read finds the key and the holes of e, and returns it with the holes filled.
 func (s *shape) read(e *Expr) *Expr {
-	s.key, s.holes, s.made, s.visit = s.key[:0], nil, s.made[:0], s.next()
+	s.key, s.holes, s.isIndex, s.made, s.visit = s.key[:0], nil, s.isIndex[:0], s.made[:0], s.next()
 	return s.expr(e)
 }
 
@@ -42,6 +44,7 @@ func (s *shape) expr(e *Expr) *Expr {
 	}
 	e.visit, e.rank, s.made = s.visit, len(s.made), append(s.made, e)
 	s.note(e.header()+1, e.number, s.refNumber(e.ref), uint64(len(e.ints)), uint64(len(e.args)))
+	s.inIndex = e.kind != choice && e.kind != over
 	if s.fill != nil {
 		rank, ints := e.rank, lists.Map(e.ints, s.integer)
 		made := s.remake(e, ints, lists.Map(e.args, s.expr))
@@ -58,7 +61,7 @@ func (s *shape) expr(e *Expr) *Expr {
 }
 
 func (s *shape) hole(x *poly.Int) *poly.Int {
-	s.holes = append(s.holes, x)
+	s.holes, s.isIndex = append(s.holes, x), append(s.isIndex, s.inIndex)
 	if s.fill != nil {
 		return s.fill(len(s.holes)-1, x)
 	}

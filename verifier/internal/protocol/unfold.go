@@ -20,12 +20,13 @@ import (
 // An unfolder follows the host from one launch or library operation to the next.
 type unfolder struct {
 	*indexed.Builder
-	solver   *solver
-	protocol *protocol
-	side     int
-	inputs   map[string]*indexed.Tensor // which both programs share
-	initial  map[*array]*indexed.Tensor
-	exact    map[*poly.Int]bool
+	solver    *solver
+	protocol  *protocol
+	side      int
+	inputs    map[string]*indexed.Tensor // which both programs share
+	initial   map[*array]*indexed.Tensor
+	exact     map[*poly.Int]bool
+	decisions map[*poly.Cond]decision
 }
 
 // A memory is what the arrays that have been written hold at one moment of the host.

@@ -124,11 +124,36 @@ func (t *thread) choose(c *poly.Cond, bits int, yes, no lazy) *indexed.Expr {
 			} else if c == t.False {
 				return no()
 			}
-			side, isEqual, ifSo, ifNot := c.Root()
-			return t.compare(side, isEqual, bits, func() *indexed.Expr { return build(ifSo) }, func() *indexed.Expr { return build(ifNot) })
+			d := memo.Get(t.decisions, c, func() decision { return firstDecision(c) })
+			return t.compare(d.side, d.isEqual, bits, func() *indexed.Expr { return build(d.yes) }, func() *indexed.Expr { return build(d.no) })
 		})
 	}
 	return build(c)
+}
+
+// A decision is one comparison of a condition, and what is left of that after each answer.
+type decision struct {
+	side    *poly.Int
+	isEqual bool
+	yes, no *poly.Cond
+}
+
+// firstDecision takes comparisons in an order that their constants have no part in, so that unrolled copies have one shape.
+func firstDecision(c *poly.Cond) decision {
+	conjuncts, _ := c.Conjuncts()
+	if conjuncts == nil {
+		conjuncts, _ = c.Not().Conjuncts()
+	}
+	if conjuncts == nil {
+		side, isEqual, yes, no := c.Root()
+		return decision{side, isEqual, yes, no}
+	}
+	age := func(c poly.Conjunct) int {
+		side, _, _, _ := c.Cond.Root()
+		return side.Sub(side.Pool().Big(side.Constant())).ID()
+	}
+	side, isEqual, _, _ := slices.MinFunc(conjuncts, func(a, b poly.Conjunct) int { return age(a) - age(b) }).Cond.Root()
+	return decision{side, isEqual, c.Under(side.Test(isEqual)), c.Under(side.Test(isEqual).Not())}
 }
 
 func (t *thread) compare(side *poly.Int, isEqual bool, bits int, yes, no lazy) *indexed.Expr {
