@@ -55,16 +55,16 @@ type Tracer func(sample shapes.Instance, varying map[tracer.Slot]tracer.Slot) ([
 
 type splitter struct {
 	*checker
-	launch   *shapes.Launch
-	given    slots
-	pieces   []*Piece
-	outlines map[*Piece]outline
+	launch    *shapes.Launch
+	given     slots
+	pieces    []*Piece
+	summaries map[*Piece]summary
 }
 
 // Split traces a program at the least sizes that no earlier trace stands for, until Z3 shows that there are none.
 func Split(ctx context.Context, family *shapes.Family, launch *shapes.Launch, trace Tracer) (pieces []*Piece, err error) {
 	err = withChecker(ctx, family, func(c *checker) {
-		s := &splitter{checker: c, launch: launch, given: slotsOf(family, launch), outlines: map[*Piece]outline{}}
+		s := &splitter{checker: c, launch: launch, given: slotsOf(family, launch), summaries: map[*Piece]summary{}}
 		if name := family.VaryingReal(launch); name != "" {
 			panic(Limit(fmt.Sprintf("%s is computed with real numbers from a range of sizes. Compute it in Python", name)))
 		}
@@ -144,9 +144,9 @@ func (s *splitter) takesManyValues(x *poly.Int, within *poly.Cond) bool {
 
 // add keeps a new piece, unless the traces of another stand for it too. Its own may stand for others.
 func (s *splitter) add(piece *Piece) {
-	s.outlines[piece] = outlineOf(piece.Traces, s.family.Pool, s.given)
+	s.summaries[piece] = summaryOf(piece.Traces, s.family.Pool, s.given)
 	absorbs := func(p, other *Piece) bool {
-		differs := s.outlines[p].differsFrom(s.outlines[other], s.family.Pool)
+		differs := s.summaries[p].differsFrom(s.summaries[other], s.family.Pool)
 		if differs == s.family.Pool.True || !s.neverQuickly(differs.And(other.condition(s.family))) {
 			return false
 		}

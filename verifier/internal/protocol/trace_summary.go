@@ -9,20 +9,20 @@ import (
 	"warpproof/verifier/internal/runner"
 )
 
-// An outline is all that some traces say, with their integers apart. PyTorch asks much about sizes that changes nothing,
-// such as whether each is 1, and traces that differ only in those guards have outlines that agree.
-type outline struct {
+// A summary is all that some traces say, with their integers apart. PyTorch asks much about sizes that changes nothing,
+// such as whether each is 1, and traces that differ only in those guards have summaries that agree.
+type summary struct {
 	text     string
-	integers []outlined
+	integers []summarised
 }
 
-type outlined struct {
+type summarised struct {
 	value   *poly.Int
 	matters *poly.Cond
 }
 
-// differsFrom returns the sizes at which two outlines do not say the same.
-func (o outline) differsFrom(other outline, pool *poly.Pool) *poly.Cond {
+// differsFrom returns the sizes at which two summaries do not say the same.
+func (o summary) differsFrom(other summary, pool *poly.Pool) *poly.Cond {
 	differs := pool.Bool(o.text != other.text)
 	for i := 0; i < len(o.integers) && differs != pool.True; i++ {
 		differs = differs.Or(o.integers[i].value.EQ(other.integers[i].value).Not().And(o.integers[i].matters))
@@ -30,16 +30,16 @@ func (o outline) differsFrom(other outline, pool *poly.Pool) *poly.Cond {
 	return differs
 }
 
-type outliner struct {
+type summariser struct {
 	*forms
 	text     strings.Builder
-	integers []outlined
+	integers []summarised
 	trace    *tracer.Trace
 	numbers  map[int]int // of storages, in the order of their use
 }
 
-func outlineOf(traces []*tracer.Trace, pool *poly.Pool, given slots) outline {
-	o := &outliner{}
+func summaryOf(traces []*tracer.Trace, pool *poly.Pool, given slots) summary {
+	o := &summariser{}
 	for _, t := range traces {
 		o.forms, o.trace, o.numbers = formsOf(t, pool, given), t, map[int]int{}
 		o.note(runner.TraceKey(t), t.Setup, t.Configuration, t.Entry, t.HasStreams, t.ConstructorDoubt, t.AskedAboutGPU, len(t.Events))
@@ -56,23 +56,23 @@ func outlineOf(traces []*tracer.Trace, pool *poly.Pool, given slots) outline {
 			}
 		}
 	}
-	return outline{o.text.String(), o.integers}
+	return summary{o.text.String(), o.integers}
 }
 
-func (o *outliner) note(items ...any) {
+func (o *summariser) note(items ...any) {
 	for _, item := range items {
 		fmt.Fprintf(&o.text, "%#v ", item)
 	}
 }
 
-func (o *outliner) keep(all ...*poly.Int) {
+func (o *summariser) keep(all ...*poly.Int) {
 	o.note(len(all))
 	for _, x := range all {
-		o.integers = append(o.integers, outlined{x, o.pool.True})
+		o.integers = append(o.integers, summarised{x, o.pool.True})
 	}
 }
 
-func (o *outliner) event(e *tracer.Event) {
+func (o *summariser) event(e *tracer.Event) {
 	o.note(e.Kind, e.Name, e.Text, e.Index, e.Cluster, e.Threads, e.Shared, e.Types, e.IsCooperative, e.IsAsync, e.Names, e.Form, e.Paths)
 	o.keep(o.forms.integers(e.Grid[:], e.GridOf)...)
 	o.value(&tracer.Value{List: e.Args})
@@ -82,7 +82,7 @@ func (o *outliner) event(e *tracer.Event) {
 	}
 }
 
-func (o *outliner) value(v *tracer.Value) {
+func (o *summariser) value(v *tracer.Value) {
 	if v == nil {
 		o.note(nil)
 		return
@@ -101,7 +101,7 @@ func (o *outliner) value(v *tracer.Value) {
 	}
 }
 
-func (o *outliner) scalar(number value) {
+func (o *summariser) scalar(number value) {
 	switch x := number.(type) {
 	case *poly.Int:
 		o.keep(x)
@@ -118,7 +118,7 @@ func (o *outliner) scalar(number value) {
 	}
 }
 
-func (o *outliner) view(v *tracer.View) {
+func (o *summariser) view(v *tracer.View) {
 	if v == nil {
 		o.note(nil)
 		return
@@ -132,11 +132,11 @@ func (o *outliner) view(v *tracer.View) {
 	o.keep(dims...)
 	o.keep(o.integer(v.Offset, v.OffsetOf))
 	for i, stride := range o.forms.integers(v.Strides, v.StridesOf) {
-		o.integers = append(o.integers, outlined{stride, o.pool.One.LT(dims[i])})
+		o.integers = append(o.integers, summarised{stride, o.pool.One.LT(dims[i])})
 	}
 }
 
-func (o *outliner) storage(s *tracer.Storage) {
+func (o *summariser) storage(s *tracer.Storage) {
 	o.note(s.Type, s.Host, s.Declared, s.Data, s.Result, s.Refusal, s.Addresses != nil, s.Implicit != nil)
 	o.keep(o.integer(s.Bytes, s.BytesOf))
 	if w := s.Weight; w != nil {
