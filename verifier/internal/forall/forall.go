@@ -170,6 +170,11 @@ func follow(ctx context.Context, s *sweep.Sweep, lead protocol.Lead) (shown bool
 	if err == nil && o.Verdict == report.Unknown {
 		o, err = pass.Guard(func() (pass.Outcome, error) { return replayBlocks(ctx, q, instance) })
 	}
+	if (err != nil || o.Verdict == report.Unknown) && q.Blocks != nil && ctx.Err() == nil {
+		// Only classes of blocks can deal with a library operation or a result of over 2^31 elements.
+		q.Blocks, s.IsImpatient = nil, true
+		o, err = s.Try(ctx, instance, trial.Goal{})
+	}
 	if err != nil || o.Verdict != report.Unsafe {
 		return false
 	}
