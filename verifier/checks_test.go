@@ -27,13 +27,10 @@ func TestChecksAreOnlyThoseThatTheAnalysesReturn(t *testing.T) {
 	if r := answer(t, Safe, "N=32,33"+vectorPair, p); !slices.Equal(r.Checks, []string{"race", "novel"}) {
 		t.Errorf("runs rule out %v", r.Checks)
 	}
-	// The protocol knows nothing of the new kind, so that is ruled out only where the machine ran.
+	// The protocol knows nothing of the new kind, so its proof does not rule that out.
 	r, err := Check(t.Context(), specOf(t, "N=1..1000000"+vectorPair), p, Options{ForAll: true})
 	if err != nil || slices.Contains(r.Checks, "novel") || !slices.Contains(r.Checks, "deadlock") {
 		t.Fatalf("got %+v, %v", r, err)
-	}
-	if !slices.Equal(r.Sampled, []string{"novel"}) {
-		t.Errorf("samples rule out %v", r.Sampled)
 	}
 	if r := answer(t, Unsafe, "N=33"+vectorPair, kernelOf(t, "p", "y[i] = x[i];")); r.Checks != nil {
 		t.Errorf("a failure rules out %v", r.Checks)
@@ -51,8 +48,7 @@ func TestProtocolShowsLoopsConditionsAndBarriers(t *testing.T) {
   }
 }`, "k<<<1, 32>>>(x, y, N)")
 	r, err := Check(t.Context(), specOf(t, "N=1..1000000 x:f32[N] y:f32[1]"), p, Options{ForAll: true, ShowProtocol: true})
-	if err != nil || r.Coverage != AllSizes || !slices.Equal(r.Sampled, []string{"uninitialized"}) ||
-		slices.Contains(r.Checks, "uninitialized") {
+	if err != nil || r.Coverage != AllSizes || !slices.Contains(r.Checks, "uninitialized") {
 		t.Fatalf("got %+v, %v", r, err)
 	}
 	for _, want := range []string{

@@ -49,7 +49,6 @@ type Report struct {
 	Formulas []Formula           `json:"formulas,omitempty"`       // one for each tensor that was compared
 	Classes  []Division          `json:"classes,omitempty"`        // of each launch, if one block or thread of each stood for the rest
 	Checks   []string            `json:"checks,omitempty"`         // the kinds of finding that were ruled out
-	Sampled  []string            `json:"checks_sampled,omitempty"` // those that ForAll ruled out only at the sizes in Tried
 	Narrowed map[string][]string `json:"narrowed,omitempty"`       // float formats, by program
 	NeverRan []Position          `json:"never_ran,omitempty"`      // at any of the sizes
 	Accuracy []Accuracy          `json:"accuracy,omitempty"`

@@ -55,7 +55,7 @@ func Check(ctx context.Context, spec *shapes.Spec, p Program, options Options) (
 	}
 	return ask(ctx, "check", question.New(options, p), func(ctx context.Context, s *sweep.Sweep, r *Report) error {
 		result, err := forall.Check(ctx, s, spec)
-		r.Protocol, r.Sampled = result.Protocol, result.Sampled
+		r.Protocol = result.Protocol
 		if err == nil && s.Verdict == Unsafe {
 			r.Condition = forall.FindCondition(ctx, s, spec, func() *question.Question { return question.New(options, p) })
 		}

@@ -26,10 +26,6 @@ func (d *Document) grounds(r *verifier.Report, c Context) {
 	}
 
 	d.labelled("Ruled out", ruledOut(r.Checks), plain)
-	if r.Sampled != nil {
-		d.labelled("Only sampled", fmt.Sprintf("%s were sought at %s, and not at all of them.",
-			strings.TrimSuffix(ruledOut(r.Sampled), "."), count(len(r.Tried), "small size")), doubtful)
-	}
 	each(d, r.Assumptions, "assumption", func(text string) { d.labelled("Assumed", sentence(text), plain) })
 	for _, program := range slices.Compact(slices.Clone(r.Programs)) {
 		if formats := r.Narrowed[program]; len(formats) > 0 {

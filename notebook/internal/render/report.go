@@ -126,8 +126,8 @@ func (c Context) lead(r *verifier.Report) string {
 		return fmt.Sprintf("%s leave the same values for all inputs, over the real numbers%s (%s, %s, %s).",
 			programs, strings.Replace(tried, " ", ", ", 1), extent(blocks, r.Classes), count(elements, "element"), took)
 	case verifier.Safe:
-		if r.Sampled != nil {
-			return fmt.Sprintf("%s has no race, deadlock, bad access or bad launch for any input%s (%s).", programs, tried, took)
+		if r.Coverage == verifier.AllSizes {
+			return fmt.Sprintf("%s has no race, deadlock, bad access or uninitialized value for any input%s (%s).", programs, tried, took)
 		}
 		return fmt.Sprintf("%s has no race, deadlock, bad access or uninitialized value for any input%s (%s, %s).",
 			programs, tried, extent(blocks, r.Classes), took)

@@ -28,11 +28,9 @@ const (
 // A Result is what Check adds to a sweep's answer.
 type Result struct {
 	Protocol string   // if it was asked for
-	Sampled  []string // the kinds of finding that only the runs at some sizes have checked
 }
 
-// Check answers for the whole of each range. A few small sizes come first: they show most faults
-// at once, and only a run can find an uninitialized value.
+// Check answers for the whole of each range. A few small sizes come first, since they show most faults at once.
 func Check(ctx context.Context, s *sweep.Sweep, spec *shapes.Spec) (r Result, err error) {
 	q := s.Question
 	instances, complete, err := chooseSamples(ctx, q, spec)
@@ -60,7 +58,6 @@ func Check(ctx context.Context, s *sweep.Sweep, spec *shapes.Spec) (r Result, er
 	}
 	if err == nil && s.IsClean() {
 		s.Coverage, s.Checks, s.Parts = coverageOf(s), proved.Kinds, describeParts(parts)
-		r.Sampled = lists.Filter(s.Checked.Kinds, func(kind string) bool { return !slices.Contains(s.Checks, kind) })
 	}
 	return r, err
 }

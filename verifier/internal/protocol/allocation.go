@@ -99,8 +99,13 @@ func (o operation) stretch(address, width, rows *poly.Int, v verb) *view {
 	if t.array.isAllocated {
 		o.requireLive(o.state, t.array)
 	}
-	if v == writes {
-		o.havoc(o.state, t, o.Big(width.High).Min(o.Power(maxRoundBits)).Low.Int64())
+	switch {
+	case !t.array.isPrivate():
+	case v == writes:
+		o.receive(o.state, t, width)
+	default:
+		size := o.Big(width.High).Min(o.Power(maxRoundBits)).Low.Int64()
+		o.requireWritten(o.state, &use{values: []*poly.Int{o.peekAnywhere(o.state, t.array, t.offset, size, 8)}})
 	}
 	return t.bytesAt(width)
 }
@@ -112,6 +117,7 @@ func (o operation) set() {
 	if to.array.isPrivate() {
 		refuse("cudaMemset is given host memory")
 	}
+	o.requireWritten(o.state, &use{values: []*poly.Int{o.argument(2)}})
 	o.fill(o.state, to, o.number(operand{integers: []*poly.Int{o.wrap(o.argument(2), unsigned(8))}}))
 }
 
@@ -127,6 +133,7 @@ func (o operation) copy() {
 	case to.array == from.array || kind < 0 || kind > byPointers || kind != byPointers && !isAsStated:
 		refuse("this copy is not modelled for all sizes")
 	case to.array.isPrivate():
+		o.requireWritten(o.state, &use{views: []*view{from}})
 	case from.array.isPrivate():
 		o.fill(o.state, to, nil)
 	default:

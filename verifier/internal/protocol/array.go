@@ -36,6 +36,7 @@ type array struct {
 	align   int64
 	skew    int64 // how far it starts past a multiple of align
 	address *poly.Int
+	loops   int // so many are around the place that makes it, anew in each of their rounds
 
 	// declared finds the source's type of its elements, for printing. It is nil unless it is a variable.
 	declared func() *ptx.Element
@@ -64,6 +65,14 @@ func (a *array) declaredElement() *ptx.Element {
 
 func (a *array) isPrivate() bool { return a.space == ir.Local || a.space == ir.Parameter }
 
+// startsUnwritten reports whether an array that threads share has no contents until something writes it.
+func (a *array) startsUnwritten() bool {
+	if a.input != nil {
+		return a.input.Contents == shapes.Uninitialized
+	}
+	return a.space == ir.Shared || a.origin == nil && a.declared == nil
+}
+
 // placeAt says what an offset in a kernel's shared or constant memory tells of a's alignment.
 func (a *array) placeAt(offset int64) {
 	a.align = max(a.align, vectorAlignment)
@@ -74,7 +83,10 @@ func (a *array) generic() *poly.Int { return a.address.Add(a.address.Pool().Powe
 
 func (w *walker) newArray(a array) *array {
 	w.serial++
-	a.id = w.serial
+	a.id, a.loops = w.serial, len(w.counters)
+	if w.launch != nil {
+		a.loops = w.hostLoops
+	}
 	if a.size != nil {
 		// A shared or local address has 32 bits, and none is null.
 		low, high := int64(1)<<32, int64(1)<<47

@@ -17,15 +17,22 @@ type bundle struct {
 	event[*access]                         // with the variables in its offset and guard
 	coordinates    map[*poly.Int]*poly.Int // by stride
 	members        []*member
+	// general has the offset and the guard with a stand-in for each coordinate.
+	general struct {
+		offset *poly.Int
+		guard  *poly.Cond
+	}
+	standIns []*poly.Atom
 }
 
 // A member is an access of the protocol.
 type member struct {
 	event[*access]
-	order       int // among the accesses
+	order       int       // among the nodes
+	repeats     []*access // later ones that are just like it
 	coordinates []coordinate
-	isActive    []int64 // 0 for a thread that never makes it
-	spots       []spot  // in order
+	spots       []spot // in order, of the threads that may make it
+	isExact     bool   // its bundle's guard and its spots say just when it happens
 }
 
 // A coordinate has a value for each thread, which an offset has in a product with a stride.
@@ -80,19 +87,21 @@ func (c *checker) bundles() (all []*bundle) {
 		innermost *loop
 	}
 	o := &bundler{c.family.Pool, map[*poly.Int]*poly.Atom{}, map[*poly.Int]int64{c.family.Pool.One: 1}}
-	known, seen := map[key]*bundle{}, map[key]bool{}
-	for order, e := range eventsOf[*access](c.protocol) {
+	known, seen := map[key]*bundle{}, map[key]*member{}
+	order := c.protocol.order()
+	for _, e := range eventsOf[*access](c.protocol) {
 		k := key{access: *e.node, guard: e.guard, launch: e.launch}
 		k.place, k.copies, k.values, k.collective = (place{}), 0, nil, nil
 		if len(e.loops) > 0 {
 			k.innermost = e.loops[len(e.loops)-1]
 		}
 		// Only the order among the thread's own accesses tells a repeated one from the first.
-		if seen[k] && !e.launch.hasCopies {
+		if first := seen[k]; first != nil && !e.launch.hasCopies {
+			first.repeats = append(first.repeats, e.node)
 			continue
 		}
-		seen[k] = true
-		m := &member{event: e, order: order}
+		m := &member{event: e, order: order[e.node]}
+		seen[k] = m
 		k.offset, k.guard = o.abstract(m)
 		k.value = nil
 		if known[k] == nil {
@@ -115,7 +124,7 @@ func (o *bundler) abstract(m *member) (offset *poly.Int, guard *poly.Cond) {
 		return m.node.offset, m.guard
 	}
 	m.coordinates, offset = l.separate(m.node.offset)
-	m.isActive = l.threads.Cond(m.within().Weaken(func(x *poly.Int) bool { return l.threads.Int(x) == nil }))
+	isOther := func(x *poly.Int) bool { return l.threads.Int(x) == nil }
 	for _, c := range m.coordinates {
 		if o.standIns[c.stride] == nil {
 			limit := o.Power(maxCoordinateBits)
@@ -124,7 +133,7 @@ func (o *bundler) abstract(m *member) (offset *poly.Int, guard *poly.Cond) {
 		}
 		offset = offset.Add(c.stride.Mul(o.standIns[c.stride].Value))
 	}
-	for thread, isActive := range m.isActive {
+	for thread, isActive := range l.threads.Cond(m.within().Weaken(isOther)) {
 		// Equal coordinates give equal places, and that others may too only costs a query.
 		var near, far int64
 		for _, c := range m.coordinates {
@@ -139,11 +148,14 @@ func (o *bundler) abstract(m *member) (offset *poly.Int, guard *poly.Cond) {
 		}
 	}
 	slices.SortFunc(m.spots, func(a, b spot) int { return cmp.Or(cmp.Compare(a.at, b.at), a.thread-b.thread) })
-	return offset, m.guard.Rewrite(func(t poly.Test) *poly.Cond {
+	rest := m.guard.Weaken(func(x *poly.Int) bool { return !isOther(x) })
+	m.isExact = l.hasFixedBlock() && rest.And(m.guard.Weaken(isOther)) == m.guard && !offset.Has(poly.Opaque)
+	return offset, rest.Rewrite(func(t poly.Test) *poly.Cond {
 		if t.Side.Has(poly.Lane) && !offset.Has(poly.Opaque) {
 			t.Side = o.inCoordinates(m, t.Side)
 		}
 		if t.Side == nil {
+			m.isExact = false
 			return nil
 		}
 		return t.Cond()
@@ -154,9 +166,6 @@ func (o *bundler) abstract(m *member) (offset *poly.Int, guard *poly.Cond) {
 func (o *bundler) inCoordinates(m *member, x *poly.Int) *poly.Int {
 	parts, sum := m.launch.separate(x)
 	scale := o.One
-	if m.launch.threads.Int(x) != nil {
-		return nil // isActive has it
-	}
 	for _, part := range parts {
 		var times, multiple *poly.Int
 		for i := 0; i < len(m.coordinates) && times == nil; i++ {
@@ -195,11 +204,11 @@ func (o *bundler) finish(whole *bundle) {
 	whole.coordinates = map[*poly.Int]*poly.Int{}
 	values, domain := poly.Values{}, o.True
 	for _, c := range whole.members[0].coordinates {
+		whole.standIns = append(whole.standIns, o.standIns[c.stride])
 		var stretches [][2]int64
 		var taken []int64
 		for _, m := range whole.members {
-			own, _ := lists.Find(m.coordinates, func(own coordinate) bool { return own.stride == c.stride })
-			if used := lists.Map(m.spots, func(s spot) int64 { return own.values[s.thread] }); len(used) > 0 {
+			if used := m.taken(c.stride); len(used) > 0 {
 				stretches, taken = append(stretches, [2]int64{slices.Min(used), slices.Max(used)}), append(taken, used...)
 			}
 		}
@@ -219,7 +228,14 @@ func (o *bundler) finish(whole *bundle) {
 		values[o.standIns[c.stride]], whole.coordinates[c.stride] = x, x
 	}
 	by := values.Substitution()
+	whole.general.offset, whole.general.guard = whole.node.offset, whole.guard
 	whole.node.offset, whole.guard = by.Int(whole.node.offset), by.Cond(whole.guard).And(domain)
+}
+
+// taken returns the coordinate of a stride at each spot.
+func (m *member) taken(stride *poly.Int) []int64 {
+	own, _ := lists.Find(m.coordinates, func(c coordinate) bool { return c.stride == stride })
+	return lists.Map(m.spots, func(s spot) int64 { return own.values[s.thread] })
 }
 
 func gcd(a, b int64) int64 {

@@ -76,11 +76,16 @@ func Check(ctx context.Context, subject Subject, follow func(Lead) bool) (result
 		c.follow = follow
 		c.settle(subject)
 		c.checkClaims(finding.BadLaunch, finding.Assert, finding.OutOfBounds, finding.Misaligned)
-		c.checkAccesses(subject.Speculates)
+		bundles := c.bundles()
+		c.checkAccesses(bundles, subject.Speculates)
 		c.checkReadOnly()
 		c.checkWaits()
 		c.checkClaims(Unmodelled)
 		c.Checked = checked
+		if !subject.SkipsUnwritten && c.Open == nil { // it rests on the absence of races
+			c.checkUnwritten(bundles, subject.Sample.Tensors)
+			c.Checked = append(slices.Clip(checked), finding.Uninitialized)
+		}
 	})
 	return result, err
 }

@@ -57,7 +57,7 @@ func TestEachFaultIsALeadAndItsTwinIsProved(t *testing.T) {
 		t.Run(string(c.kind), func(t *testing.T) {
 			t.Parallel()
 			proved := must(Check(t.Context(), subjectOf(t, c.right, usualLaunch, true), nil))
-			if proved.Open != nil || proved.Checked == nil || slices.Contains(proved.Checked, finding.Uninitialized) {
+			if proved.Open != nil || !slices.Contains(proved.Checked, finding.Uninitialized) {
 				t.Errorf("%s: got %+v, %+v", c.right, proved, proved.Open)
 			}
 			lead := must(Check(t.Context(), subjectOf(t, c.wrong, cmp.Or(c.launch, usualLaunch), true), nil)).Open

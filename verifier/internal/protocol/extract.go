@@ -34,6 +34,9 @@ type Subject struct {
 	// Added has the tensors of Sample that %shapes does not.
 	Added map[string]shapes.Extent
 
+	// SkipsUnwritten leaves uninitialized values to the caller.
+	SkipsUnwritten bool
+
 	keepsValues bool
 }
 
@@ -239,6 +242,6 @@ func (s *script) keep(name string, i, count int) {
 		s.named[name] = s.results[i]
 	case declared != nil:
 		s.written[declared.origin] = true
-		s.nodes = append(s.nodes, &overwrite{s.place(s.state), declared.array})
+		s.nodes = append(s.nodes, &overwrite{s.place(s.state), declared.array, declared.whole()})
 	}
 }

@@ -39,7 +39,7 @@ func init() {
 		"__wp_scalar_argument":  operation.scalarArgument,
 		"__wp_tensor_argument":  operation.tensorArgument,
 		"__wp_tensor_result":    operation.tensorResult,
-		"__wp_scalar_result":    func(o operation) { o.results = append(o.results, nil) },
+		"__wp_scalar_result":    operation.scalarResult,
 
 		"__wp_hold":         operation.hold,
 		"__wp_data":         operation.data,
@@ -82,6 +82,11 @@ func (o operation) elementType(i int) shapes.Type { return host.ElementType(quer
 func (o operation) scalarArgument() {
 	t := o.elementType(1)
 	o.write(o.state, o.argument(2), ir.Generic, t.Bytes(), o.scalar(o.state, o.passed(), tensorop.TypeOf(t), t == shapes.Bool))
+}
+
+func (o operation) scalarResult() {
+	o.requireWritten(o.state, &use{values: o.read(o.state, o.argument(1), ir.Generic, o.elementType(0).Bytes(), 1)})
+	o.results = append(o.results, nil)
 }
 
 func (o operation) requireDefaultStream(i int) {

@@ -6,6 +6,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"warpproof/internal/lists"
 	"warpproof/internal/poly"
 	"warpproof/verifier/internal/ir"
 	"warpproof/verifier/internal/term"
@@ -27,7 +28,8 @@ func (o operation) execute(in *ir.Instruction) {
 	case *ir.Compute:
 		o.compute(op)
 	case *ir.Arbitrary, *ir.ActiveMask, *ir.NthOne, *ir.NumberOnly:
-		o.clobber(in.Sets...)
+		to := in.Sets[0]
+		o.assign(to, o.width(to), o.mix(o.width(to), lists.Map(in.Uses, o.whole)...))
 	case *ir.ReadSpecial:
 		o.assign(op.To, 32, o.special(op))
 	case *ir.AddressOf:
@@ -47,6 +49,7 @@ func (o operation) execute(in *ir.Instruction) {
 			a.values = new([]*poly.Int) // its halves follow
 		}
 	case *ir.Atomic:
+		o.requireWritten(o.state, &use{values: lists.Map(in.Uses, o.whole)})
 		o.update(op)
 		o.clobber(in.Sets...)
 	case *ir.CopyAsync:
@@ -102,10 +105,12 @@ func (o operation) value(v ir.Value, bits int) *poly.Int {
 	}
 	l := location{o.frame.registers, int64(v)}
 	if o.state.cells[l].x == nil {
-		o.clobber(v)
+		o.assign(v, o.width(v), o.unwritten(o.width(v)))
 	}
 	return o.state.cells[l].x
 }
+
+func (o operation) whole(v ir.Value) *poly.Int { return o.value(v, o.width(v)) }
 
 // test reads a predicate.
 func (o operation) test(p ir.Value) *poly.Cond { return o.wrap(o.value(p, 1), unsigned(1)).GE(o.One) }
@@ -164,6 +169,7 @@ func (o operation) barrier(op *ir.Barrier) {
 	}
 	o.wait("barrier", fmt.Sprintf("%s %p", o.frame.stack, op), 0)
 	if op.Reduces != 0 {
+		o.requireWritten(o.state, &use{values: []*poly.Int{o.whole(op.Vote)}})
 		// All the threads that pass one barrier get one result.
 		bits, args := 1, slices.Concat([]*poly.Int{o.now(o.state).barriers}, o.launch.blockIdx[:], o.counters[:o.hostLoops])
 		if op.Reduces == term.PopCount {

@@ -93,7 +93,8 @@ func (w *walker) callLibrary(s *state, name string, outs []*view, args ...value)
 // fill sets every element of a view to a number, which is nil if it is not known.
 func (w *walker) fill(s *state, to *view, number value) {
 	if number == nil {
-		w.note(s, target{w.True, to.array, to.offset}, writes, 0, nil, 1)
+		w.written[to.array.origin] = to.array.origin != nil
+		w.nodes = append(w.nodes, &overwrite{w.place(s), to.array, to})
 	} else {
 		w.callLibrary(s, "fill_", []*view{to}, to, number)
 	}

@@ -10,17 +10,19 @@ import (
 )
 
 const (
-	maxUnrolled  = 66 // rounds: enough to halve any integer to nothing
-	maxRoundBits = 62
+	maxUnrolled      = 66      // rounds: enough to halve any integer to nothing
+	maxUnrolledAlone = 1 << 10 // of a loop that only sets private memory
+	maxRoundBits     = 62
 )
 
 // loop walks all the rounds of a cycle: as one round with a counter if it can, and else one by one.
 func (w *walker) loop(f *frame, c *ir.Loop, entry *state) (exits []edge) {
-	if exits, ok := w.summarise(f, c, entry); ok {
+	exits, unrolled := w.summarise(f, c, entry)
+	if unrolled == 0 {
 		return exits
 	}
-	for s, n := entry, 0; s != nil; n++ {
-		if n == maxUnrolled {
+	for s, n := entry, int64(0); s != nil; n++ {
+		if n == unrolled {
 			w.require(s, w.False, Unmodelled, "the number of rounds of this loop has no evident bound")
 			break
 		}
@@ -33,15 +35,16 @@ func (w *walker) loop(f *frame, c *ir.Loop, entry *state) (exits []edge) {
 	return exits
 }
 
-func (w *walker) summarise(f *frame, c *ir.Loop, entry *state) (exits []edge, ok bool) {
+// summarise returns the states that leave a loop or else, if it is to be unrolled, the most rounds to follow.
+func (w *walker) summarise(f *frame, c *ir.Loop, entry *state) (exits []edge, unrolled int64) {
 	wasLossy := w.isLossy
-	defer func() { w.isLossy = wasLossy || ok && w.isLossy }()
+	defer func() { w.isLossy = wasLossy || unrolled == 0 && w.isLossy }()
 	n := newInduction(w, entry, func(s *state) (back *state) {
 		w.record(func() { back, _ = w.round(f, c, s.fork(w.True)) })
 		return back
 	})
 	if n.sample(1) == nil {
-		return nil, false
+		return nil, maxUnrolled
 	}
 	at := w.positionOf(f.Code[c.Head.End-1].Statement.Source)
 	l := &loop{place: place{entry.guard, at}}
@@ -60,15 +63,16 @@ func (w *walker) summarise(f *frame, c *ir.Loop, entry *state) (exits []edge, ok
 		l.body = w.record(func() { back, exits = w.round(f, c, start.fork(w.True)) })
 		w.counters, w.innermost = w.counters[:len(w.counters)-1], outer
 		if back == nil {
-			return nil, false
+			return nil, maxUnrolled
 		}
+		w.reshape(back, entry)
 		isProved = n.weaken(start, back) && !n.solve(start, back)
 		if !isProved {
 			continue
 		}
 		bound, isExact, l.repeats = n.bound(back.guard)
 		if bound == nil {
-			return nil, false
+			return nil, maxUnrolled
 		}
 		// A narrower counter lets intervals decide more.
 		if bound.High.Cmp(rounds) < 0 && rounds.BitLen() > maxRoundBits {
@@ -76,16 +80,30 @@ func (w *walker) summarise(f *frame, c *ir.Loop, entry *state) (exits []edge, ok
 		}
 	}
 	w.isLossy = w.isLossy || n.losesIndex()
+	if last, isFixed := bound.Int64(); w.isLossy && isFixed && last < maxUnrolledAlone && isAlone(l.body) {
+		return nil, max(last+1, maxUnrolled)
+	}
 	if w.isLossy && bound.High.Cmp(big.NewInt(maxUnrolled)) < 0 || len(exits) == 0 {
-		return nil, false
+		return nil, maxUnrolled
 	}
 	if w.keepsValues() && isBetterUnrolled(l.body, bound) {
-		return nil, false
+		return nil, maxUnrolled
 	}
 	n.defineCarried(start, back, exits)
 	w.at = at
 	n.claimBound(l.repeats, bound)
-	return n.finish(l, bound, isExact, exits), true
+	return n.finish(l, bound, isExact, exits), 0
+}
+
+// isAlone reports whether some nodes concern no other thread.
+func isAlone(body []node) bool {
+	return !slices.ContainsFunc(body, func(n node) bool {
+		switch n.(type) {
+		case *claim, *work:
+			return false
+		}
+		return true
+	})
 }
 
 // bound returns the first round that cannot repeat, or nil, and whether all before it do.

@@ -80,7 +80,7 @@ func (w *walker) assume(s *state, holds *poly.Cond, x *poly.Int) bool {
 	case holds == w.False || x.Has(poly.Opaque) || w.wrapping[w.in] || w.in != nil && w.in.Class == ir.BitField:
 		return false
 	default:
-		w.nodes = append(w.nodes, &claim{w.place(s), holds, Overflow, fmt.Sprintf("%s may overflow", x), w.in})
+		w.nodes = append(w.nodes, &claim{place: w.place(s), holds: holds, kind: Overflow, what: fmt.Sprintf("%s may overflow", x), site: w.in})
 	}
 	return true
 }

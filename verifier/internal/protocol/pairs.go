@@ -41,8 +41,7 @@ func (t twin) sharesWarp(l *launch) *poly.Cond {
 	return warp.EQ(t.Int(warp))
 }
 
-func (c *checker) checkAccesses(speculates bool) {
-	bundles := c.bundles()
+func (c *checker) checkAccesses(bundles []*bundle, speculates bool) {
 	for _, o := range bundles {
 		c.checkPlaces(o)
 	}

@@ -50,6 +50,7 @@ type claim struct {
 	kind  finding.Kind
 	what  string        // the failure, as a clause
 	site  *ir.Statement // of an Overflow: what the walk read as if nothing wrapped
+	use   *use          // of an Uninitialized: what must have been written
 }
 
 // A verb says what an access does.
@@ -88,6 +89,7 @@ type access struct {
 type overwrite struct {
 	place
 	array *array
+	view  *view // all of which it writes, or nil
 }
 
 // A clock counts what a thread has waited for.
@@ -217,3 +219,10 @@ func (s scope) visit(body []node, f func(node, scope)) {
 }
 
 func (p *protocol) visit(f func(node, scope)) { scope{guard: p.family.Pool.True}.visit(p.body, f) }
+
+// order numbers the nodes as they come.
+func (p *protocol) order() map[node]int {
+	order := map[node]int{}
+	p.visit(func(n node, _ scope) { order[n] = len(order) })
+	return order
+}

@@ -25,7 +25,7 @@ type constantRead struct {
 // A definition is of an unknown, whose first arguments are the rounds of the loops around it.
 type definition struct {
 	counters []*poly.Int
-	meaning  any // a *poly.Int that had grown too large, a *fetched, a *carried or a *gathered
+	meaning  any // a *poly.Int that had grown too large, a *fetched, a *carried, a *gathered or a *mixed
 }
 
 // A fetched is some bytes that an access has read.
@@ -39,6 +39,20 @@ type fetched struct {
 type carried struct {
 	entry, next *poly.Int // next is nil if a round leaves nothing there
 	bits        int
+}
+
+// A mixed is made in some way of some values or, under a condition, of bits that nothing wrote.
+type mixed struct {
+	values      []*poly.Int
+	isUnwritten *poly.Cond
+}
+
+func (w *walker) mix(bits int, values ...*poly.Int) *poly.Int {
+	return w.define(w.anything(bits), &mixed{values, w.False})
+}
+
+func (w *walker) unwritten(bits int) *poly.Int {
+	return w.define(w.anything(bits), &mixed{nil, w.True})
 }
 
 // A gathered is one result of a collective.
@@ -105,8 +119,10 @@ func (n *induction) defineCarried(start, back *state, exits []edge) {
 	later := map[*poly.Int]*poly.Int{}
 	for _, l := range locations(start.cells) {
 		x, next := start.cells[l].x, back.cells[l]
-		if n.trends[l] < uniform || x.Atom() == nil || next.bits != start.cells[l].bits {
+		if n.trends[l] < uniform || x.Atom() == nil {
 			continue
+		} else if next.bits != start.cells[l].bits {
+			next = cell{bits: start.cells[l].bits}
 		}
 		n.sources[x.Atom().Name] = &definition{
 			append(slices.Clone(n.counters), n.counter.Value), &carried{n.entry.cells[l].x, next.x, next.bits},

@@ -11,7 +11,7 @@ import (
 // A state is what a thread holds at one point, on the paths that its guard describes.
 type state struct {
 	guard *poly.Cond
-	cells map[location]cell // one that is missing may hold anything
+	cells map[location]cell // one that is missing may hold anything, and may be unwritten
 }
 
 // A location is a register, a clock or some bytes that no other thread can reach.
@@ -45,13 +45,15 @@ func (s *state) substitute(by *poly.Substitution) *state {
 	return result
 }
 
-// merge joins two states with disjoint guards. Either may be nil, and a is used up.
+// merge joins two states with disjoint guards. Either may be nil, and both are used up.
 func (w *walker) merge(a, b *state) *state {
 	if a == nil || b == nil {
 		return cmp.Or(a, b)
 	}
 	either := a.guard.Or(b.guard)
 	isFirst := a.guard.Under(either)
+	w.reshape(b, a)
+	w.reshape(a, b)
 	differing := map[location]cell{}
 	for _, s := range []*state{a, b} {
 		for l, c := range s.cells {
@@ -66,9 +68,9 @@ func (w *walker) merge(a, b *state) *state {
 		case x != nil && y != nil && a.cells[l].bits == bits:
 			a.cells[l] = w.bounded(isFirst.Pick(x, y), bits)
 		case l.array.space == registers && x == nil:
-			a.cells[l] = w.bounded(isFirst.Pick(w.anything(bits), y), bits)
+			a.cells[l] = w.bounded(isFirst.Pick(w.unwritten(bits), y), bits)
 		case l.array.space == registers:
-			a.cells[l] = w.bounded(isFirst.Pick(x, w.anything(bits)), bits)
+			a.cells[l] = w.bounded(isFirst.Pick(x, w.unwritten(bits)), bits)
 		case l.array == w.holders && (x == nil || y == nil): // the other path has no such allocation
 			a.cells[l] = differing[l]
 		default:

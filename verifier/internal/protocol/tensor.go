@@ -207,6 +207,7 @@ func (o operation) operate() {
 		o.fill(o.state, made, o.One)
 	case "full":
 		o.requireFit(args[count-1], made.kind)
+		o.requireWritten(o.state, &use{values: append(args[count-1].integers, cmp.Or(args[count-1].real, o.Zero))})
 		o.fill(o.state, made, o.number(args[count-1]))
 	case "clone":
 		o.callLibrary(o.state, "copy_", []*view{made}, made, model.whole())

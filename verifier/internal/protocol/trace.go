@@ -284,6 +284,7 @@ func (w *walker) realBits(r *realNumber, to term.Type) *poly.Int {
 
 // itemBits follows a scalar of %shapes through the wider copies that Python makes of it.
 func (p *player) itemBits(x item, to shapes.Type) *poly.Int {
+	p.requireWritten(p.state, &use{views: []*view{x.view}})
 	if !p.isUnchanged(x.array) {
 		if from := p.copiedInto(x.view); from != nil {
 			return p.itemBits(item{from}, to)

@@ -54,7 +54,11 @@ func (n *induction) sample(round int) *state {
 		if last == nil {
 			return nil
 		}
-		n.samples = append(n.samples, n.advance(last))
+		next := n.advance(last)
+		if next != nil {
+			n.reshape(next, n.entry)
+		}
+		n.samples = append(n.samples, next)
 	}
 	return n.samples[round]
 }
