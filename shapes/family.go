@@ -81,6 +81,9 @@ func (f *Family) Within(narrower map[string]Bounds) *Family {
 	return f.spec.family(f.picks, bounds)
 }
 
+// ListsLike reports whether two families of one Spec, with any further conditions, have the same choice from each list.
+func (f *Family) ListsLike(other *Family) bool { return slices.Equal(f.picks, other.picks) }
+
 // NarrowingOf returns the conditions that Within has added to a family.
 func (f *Family) NarrowingOf(whole *Family) (given []string) {
 	for _, v := range whole.Variables {

@@ -207,6 +207,16 @@ func (s *Spec) Volumes() (volumes [][]string) {
 	return volumes
 }
 
+// Dimension returns an input that has a size as one of its dimensions, or "".
+func (s *Spec) Dimension(size string) (tensor string, axis int) {
+	for _, d := range s.tensors {
+		if axis := slices.IndexFunc(d.dims, func(dim *expr) bool { return dim.kind == nameExpr && dim.op == size }); axis >= 0 && !d.Output {
+			return d.Name, axis
+		}
+	}
+	return "", 0
+}
+
 // scope returns what a declaration may name once the given sizes have values.
 func (s *Spec) scope(values []Constant) scope {
 	tensors := lists.Map(s.tensors, func(d *tensorDecl) Tensor { return d.Tensor })

@@ -61,7 +61,17 @@ class Condition:
     expression: str
     """As it would follow `where` in the shapes."""
     assertion: str
-    """The C++ that would guard the launch."""
+    """The C++ or the Python that would guard the launch."""
+
+
+@dataclass(frozen=True)
+class Part:
+    """Some of the sizes, which had a proof of their own."""
+
+    given: str
+    """As it would follow `where` in the shapes."""
+    configurations: int
+    """How many autotuned configurations were proved there."""
 
 
 @dataclass(frozen=True)
@@ -111,6 +121,11 @@ class Report:
         """After a failure with `forall=True`, the sizes at which the program is proved safe."""
         found = self.data.get("condition")
         return Condition(found["expression"], found["assertion"]) if found else None
+
+    @property
+    def parts(self) -> list[Part]:
+        """After a proof with `forall=True`, the parts that the sizes were split into, if any."""
+        return [Part(part["given"], part["configurations"]) for part in self.data.get("parts", [])]
 
     @property
     def computed_by(self) -> dict[str, dict[str, Credit]]:

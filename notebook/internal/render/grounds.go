@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -26,6 +27,7 @@ func (d *Document) grounds(r *verifier.Report, c Context) {
 	}
 
 	d.labelled("Ruled out", ruledOut(r.Checks), plain)
+	d.parts(r.Parts)
 	each(d, r.Assumptions, "assumption", func(text string) { d.labelled("Assumed", sentence(text), plain) })
 	for _, program := range slices.Compact(slices.Clone(r.Programs)) {
 		if formats := r.Narrowed[program]; len(formats) > 0 {
@@ -35,6 +37,25 @@ func (d *Document) grounds(r *verifier.Report, c Context) {
 		d.neverRan(program, r.NeverRan, c.Sources[program])
 	}
 	d.accuracy(r.Accuracy)
+}
+
+// parts lists the sizes that each had a proof of their own.
+func (d *Document) parts(parts []verifier.Part) {
+	if len(parts) == 0 {
+		return
+	}
+	const maxParts = 32
+	isTuned := slices.ContainsFunc(parts, func(p verifier.Part) bool { return p.Configurations > 1 })
+	rows := [][]tableCell{row("sizes", "configurations")}
+	for _, p := range parts[:min(len(parts), maxParts)] {
+		rows = append(rows, row(cmp.Or(p.Given, "all"), fmt.Sprint(p.Configurations)))
+	}
+	if !isTuned {
+		rows = lists.Map(rows, func(cells []tableCell) []tableCell { return cells[:1] })
+	}
+	d.labelled("Parts", fmt.Sprintf("The sizes fall into %s, and each was proved by itself.", count(len(parts), "part")), plain)
+	d.table(rows)
+	d.omitted(len(parts)-maxParts, "part")
 }
 
 func ruledOut(kinds []string) string {

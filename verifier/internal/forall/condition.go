@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"warpproof/cudaparse"
 	"warpproof/internal/lists"
 	"warpproof/shapes"
 	"warpproof/verifier/internal/protocol"
@@ -18,11 +19,12 @@ import (
 // A Condition on the sizes is one under which a program that failed is proved safe, at all the declared sizes that meet it.
 type Condition struct {
 	Expression string `json:"expression"` // as it would follow where in %shapes
-	Assertion  string `json:"assertion"`  // in C++
+	Assertion  string `json:"assertion"`  // in C++ or Python
 }
 
 const (
 	searchShare = 30 // the search gets one part in so many of the time limit, since the failure is the answer
+	pythonShare = 10 // which has several parts to prove each time
 	largestTile = 1 << 10
 	intLimit    = 1 << 31
 )
@@ -68,24 +70,47 @@ func conjunction(clauses []clause, wide string) string {
 	return strings.Join(lists.Map(clauses, func(c clause) string { return c.format(wide) }), " && ")
 }
 
+// pythonAssertion calls a size what a wrapper can, if it is a dimension of an input.
+func pythonAssertion(clauses []clause, spec *shapes.Spec) string {
+	spell := func(size string) string {
+		if tensor, axis := spec.Dimension(size); tensor != "" {
+			return fmt.Sprintf("%s.shape[%d]", tensor, axis)
+		}
+		return size
+	}
+	tests := lists.Map(clauses, func(c clause) string {
+		c.factors = lists.Map(c.factors, spell)
+		return strings.Replace(c.format(""), "(1 << 31)", "2**31", 1)
+	})
+	return "assert " + strings.Join(tests, " and ")
+}
+
 // A conditionSearch guesses with the protocol alone, which needs no run.
 type conditionSearch struct {
-	ctx      context.Context
-	question *question.Question
-	spec     *shapes.Spec
-	failing  map[string]int64
+	*partition
+	ctx     context.Context
+	spec    *shapes.Spec
+	failing map[string]int64
 }
 
 // FindCondition is for a sweep that has failed. It returns nil if no simple condition was proved in time.
 func FindCondition(ctx context.Context, s *sweep.Sweep, spec *shapes.Spec, anew func() *question.Question) *Condition {
-	ctx, cancel := context.WithTimeout(ctx, s.Question.Timeout/searchShare)
+	isPython, limit := s.Question.Subjects[0].Source.Language == cudaparse.Python, s.Question.Timeout/searchShare
+	if isPython {
+		limit = s.Question.Timeout / pythonShare
+	}
+	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	c := &conditionSearch{ctx: ctx, question: s.Question, spec: spec, failing: s.Sizes}
+	c := &conditionSearch{partition: newPartition(s.Question, spec), ctx: ctx, spec: spec, failing: s.Sizes}
 	for _, guess := range c.guesses() {
 		if !c.seemsSafe(guess) {
 			continue
 		}
-		if clauses := c.weaken(guess); c.isProved(clauses, anew()) {
+		switch clauses := c.weaken(guess); {
+		case !c.isProved(clauses, anew()):
+		case isPython:
+			return &Condition{conjunction(clauses, ""), pythonAssertion(clauses, spec)}
+		default:
 			return &Condition{conjunction(clauses, ""), "assert(" + conjunction(clauses, "LL") + ");"}
 		}
 	}
@@ -152,11 +177,7 @@ func (c *conditionSearch) seemsSafe(clauses []clause) bool {
 	if c.ctx.Err() != nil || !slices.ContainsFunc(clauses, func(one clause) bool { return !one.holdsAt(c.failing) }) {
 		return false
 	}
-	narrowed, err := c.spec.Where(conjunction(clauses, ""))
-	if err != nil {
-		return false
-	}
-	parts, err := partsOf(c.ctx, c.question, narrowed, nil)
+	parts, err := c.parts(c.ctx, conjunction(clauses, ""), nil)
 	isSafe := true
 	for i := 0; i < len(parts) && isSafe && err == nil; i++ {
 		err = parts[i].eachBuild(c.ctx, 0, func(subject protocol.Subject) (isDone bool, err error) {

@@ -27,7 +27,7 @@ const (
 
 // A Result is what Check adds to a sweep's answer.
 type Result struct {
-	Protocol string   // if it was asked for
+	Protocol string // if it was asked for
 }
 
 // Check answers for the whole of each range. A few small sizes come first, since they show most faults at once.
@@ -164,11 +164,12 @@ func follow(ctx context.Context, s *sweep.Sweep, lead protocol.Lead) (shown bool
 	q.Meter.Plan(instance)
 	// A lead that cannot be run stays open, whatever the reason.
 	o, err := s.Try(ctx, instance, trial.Goal{})
-	if err == nil && o.Verdict == report.Unknown {
+	isUndecided := err != nil || o.Verdict == report.Unknown
+	if err == nil && isUndecided {
 		o, err = pass.Guard(func() (pass.Outcome, error) { return replayBlocks(ctx, q, instance) })
 	}
-	if (err != nil || o.Verdict == report.Unknown) && q.Blocks != nil && ctx.Err() == nil {
-		// Only classes of blocks can deal with a library operation or a result of over 2^31 elements.
+	if isUndecided && !o.HasFailed() && q.Blocks != nil && ctx.Err() == nil {
+		// Only classes of blocks can deal with a tensor of over 2^31 elements that Python makes.
 		q.Blocks, s.IsImpatient = nil, true
 		o, err = s.Try(ctx, instance, trial.Goal{})
 	}

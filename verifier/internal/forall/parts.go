@@ -1,9 +1,7 @@
 package forall
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -30,11 +28,41 @@ type part struct {
 	arrangements []*arrange.Arrangement
 }
 
-// partsOf covers the sizes of a question about one program or two. A size in multiples takes only the multiples of that
-// number. Its error may be a protocol.Limit.
-func partsOf(ctx context.Context, q *question.Question, spec *shapes.Spec, multiples map[string]int64) (all []*part, err error) {
-	if q.Backward {
-		return nil, protocol.Limit("gradients are not modelled for all sizes")
+// A partition splits the sizes of a question about one program or two. Python is traced once, for all the declared sizes.
+type partition struct {
+	question *question.Question
+	declared *shapes.Spec
+	families []*shapes.Family
+	pieces   map[piecesKey][]*protocol.Piece
+}
+
+type piecesKey struct {
+	family, side int
+	gpu          gpu.Model
+}
+
+func newPartition(q *question.Question, declared *shapes.Spec) *partition {
+	return &partition{question: q, declared: declared, pieces: map[piecesKey][]*protocol.Piece{}}
+}
+
+// partsOf covers the sizes of a question. A size in multiples takes only the multiples of that number. Its error may be a
+// protocol.Limit.
+func partsOf(ctx context.Context, q *question.Question, spec *shapes.Spec, multiples map[string]int64) ([]*part, error) {
+	return newPartition(q, spec).parts(ctx, "", multiples)
+}
+
+// parts is partsOf, for only the sizes that meet a condition unless that is "".
+func (p *partition) parts(ctx context.Context, condition string, multiples map[string]int64) (all []*part, err error) {
+	if p.families == nil {
+		if err := p.begin(ctx); err != nil {
+			return nil, err
+		}
+	}
+	spec := p.declared
+	if condition != "" {
+		if spec, err = spec.Where(condition); err != nil {
+			return nil, protocol.Limit(err.Error())
+		}
 	}
 	families, err := spec.Families(multiples)
 	if err != nil {
@@ -42,17 +70,27 @@ func partsOf(ctx context.Context, q *question.Question, spec *shapes.Spec, multi
 	}
 	for model := gpu.Usual; model == gpu.Usual || model < gpu.Models && slices.ContainsFunc(all, (*part).asksAboutGPU); model++ {
 		for i, family := range families {
-			parts, err := split(ctx, q, family, model)
+			parts, err := p.split(ctx, family, model)
 			if err != nil {
 				return nil, err
 			}
-			for _, p := range parts {
-				p.Given = slices.Concat(listedSizes(families, i), p.Given)
+			for _, one := range parts {
+				one.Given = slices.Concat(listedSizes(families, i), one.Given)
 			}
 			all = append(all, parts...)
 		}
 	}
 	return all, nil
+}
+
+func (p *partition) begin(ctx context.Context) (err error) {
+	if p.question.Backward {
+		return protocol.Limit("gradients are not modelled for all sizes")
+	}
+	if p.families, err = p.declared.Families(nil); err != nil {
+		return protocol.Limit(err.Error())
+	}
+	return nil
 }
 
 func (p *part) asksAboutGPU() bool {
@@ -77,19 +115,21 @@ func listedSizes(families []*shapes.Family, i int) (given []string) {
 	return given
 }
 
-func split(ctx context.Context, q *question.Question, family *shapes.Family, model gpu.Model) (parts []*part, err error) {
-	pieces := make([][]*protocol.Piece, len(q.Subjects))
-	for side, subject := range q.Subjects {
-		if subject.Source.Language == cudaparse.Python {
-			if pieces[side], err = piecesOf(ctx, q, side, family, model); err != nil {
+func (p *partition) split(ctx context.Context, family *shapes.Family, model gpu.Model) (parts []*part, err error) {
+	pieces := make([][]*protocol.Piece, len(p.question.Subjects))
+	for side, subject := range p.question.Subjects {
+		key := piecesKey{slices.IndexFunc(p.families, family.ListsLike), side, model}
+		if subject.Source.Language == cudaparse.Python && p.pieces[key] == nil {
+			if p.pieces[key], err = p.piecesOf(ctx, key); err != nil {
 				return nil, err
 			}
 		}
+		pieces[side] = p.pieces[key]
 	}
 	common, err := protocol.Intersect(ctx, family, pieces...)
 	for i := 0; i < len(common) && err == nil; i++ {
 		parts = append(parts, &part{Part: common[i], gpu: model})
-		err = parts[i].arrange(ctx, q)
+		err = parts[i].arrange(ctx, p.question)
 	}
 	return parts, err
 }
@@ -105,61 +145,6 @@ func (p *part) arrange(ctx context.Context, q *question.Question) error {
 	}
 	p.arrangements, err = setting.Arrange(traces...)
 	return err
-}
-
-// piecesOf splits a family where a Python program changes what it does.
-func piecesOf(ctx context.Context, q *question.Question, side int, family *shapes.Family, model gpu.Model) ([]*protocol.Piece, error) {
-	trace := func(sample shapes.Instance, varying map[tracer.Slot]tracer.Slot) ([]*tracer.Trace, error) {
-		setting, err := arrange.NewSetting(ctx, q, sample, model)
-		if err != nil {
-			return nil, err
-		}
-		traces, err := setting.TraceVarying(ctx, side, varying)
-		if failure, ok := errors.AsType[*cudaparse.Error](err); ok {
-			failure.Message = fmt.Sprintf("at %s, %s", sizesText(sample), failure.Message)
-		}
-		return traces, err
-	}
-	pieces, err := protocol.Split(ctx, family, q.Subjects[side].Launch,
-		func(sample shapes.Instance, varying map[tracer.Slot]tracer.Slot) ([]*tracer.Trace, error) {
-			traces, err := trace(sample, varying)
-			why := whyNotGeneral(traces, err)
-			if why == "" || ctx.Err() != nil {
-				return traces, cmp.Or(ctx.Err(), err)
-			}
-			// An error that plain numbers meet too is the program's own.
-			_, err = trace(sample, nil)
-			return nil, cmp.Or[error](err, protocol.Limit(why))
-		})
-	for i := 0; i < len(pieces) && err == nil; i++ {
-		var plain []*tracer.Trace
-		plain, err = trace(pieces[i].Sample, nil)
-		if err == nil && !slices.EqualFunc(pieces[i].Traces, plain, (*tracer.Trace).GoesLike) {
-			err = protocol.Limit(fmt.Sprintf("at %s its Python tells a size that varies from a plain int", sizesText(pieces[i].Sample)))
-		}
-	}
-	return pieces, err
-}
-
-// whyNotGeneral says why a run gave no traces that stand for other sizes, or returns "".
-func whyNotGeneral(traces []*tracer.Trace, err error) string {
-	if err != nil {
-		return fmt.Sprint("its Python could not run on sizes that vary: ", err)
-	}
-	for _, t := range traces {
-		for _, halt := range t.EventsOf(tracer.Halt) {
-			if at := t.Places.Position(halt.Place); at != nil {
-				return fmt.Sprintf("at %s, %s", at, halt.Text)
-			}
-			return halt.Text
-		}
-	}
-	return ""
-}
-
-func sizesText(instance shapes.Instance) string {
-	text := fmt.Sprint(lists.Map(instance.Constants, func(c shapes.Constant) string { return fmt.Sprintf("%s=%s", c.Name, c.Number) }))
-	return text[1 : len(text)-1]
 }
 
 // subject builds one program of one of the part's arrangements.

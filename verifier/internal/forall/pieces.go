@@ -1,0 +1,83 @@
+package forall
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"warpproof/cudaparse"
+	"warpproof/internal/lists"
+	"warpproof/internal/tracer"
+	"warpproof/shapes"
+	"warpproof/verifier/internal/arrange"
+	"warpproof/verifier/internal/protocol"
+)
+
+type varying = map[tracer.Slot]tracer.Slot
+
+// piecesOf splits a family where a Python program changes what it does.
+func (p *partition) piecesOf(ctx context.Context, key piecesKey) ([]*protocol.Piece, error) {
+	general := func(sample shapes.Instance, slots varying) ([]*tracer.Trace, error) {
+		traces, err := p.trace(ctx, key, sample, slots)
+		why := whyNotGeneral(traces, err)
+		if why == "" || ctx.Err() != nil {
+			return traces, cmp.Or(ctx.Err(), err)
+		}
+		// An error that plain numbers meet too is the program's own.
+		_, err = p.trace(ctx, key, sample, nil)
+		return nil, cmp.Or[error](err, protocol.Limit(why))
+	}
+	pieces, err := protocol.Split(ctx, p.families[key.family], p.question.Subjects[key.side].Launch, general)
+	if err != nil {
+		return nil, err
+	}
+	// No guard shows a test of a size's type, or an error that only a plain number would not raise.
+	for _, piece := range pieces {
+		plain, err := p.trace(ctx, key, piece.Sample, nil)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.EqualFunc(piece.Traces, plain, (*tracer.Trace).GoesLike) {
+			return nil, protocol.Limit(fmt.Sprintf("at %s, its Python tells a size that varies from a plain int", sizesText(piece.Sample)))
+		}
+	}
+	return pieces, nil
+}
+
+// trace gives plain traces if slots is nil.
+func (p *partition) trace(ctx context.Context, key piecesKey, sample shapes.Instance, slots varying) ([]*tracer.Trace, error) {
+	setting, err := arrange.NewSetting(ctx, p.question, sample, key.gpu)
+	if err != nil {
+		return nil, err
+	}
+	traces, err := setting.TraceVarying(ctx, key.side, slots)
+	if failure, ok := errors.AsType[*cudaparse.Error](err); ok && slots == nil {
+		failure.Message = fmt.Sprintf("at %s, %s", sizesText(sample), failure.Message)
+	}
+	return traces, err
+}
+
+// whyNotGeneral says why a run gave no traces that stand for other sizes, or returns "".
+func whyNotGeneral(traces []*tracer.Trace, err error) string {
+	if failure, ok := errors.AsType[*cudaparse.Error](err); ok {
+		return fmt.Sprintf("at %s, Python cannot go on with sizes that vary (%s)", failure.Position(), failure.Message)
+	} else if err != nil {
+		return fmt.Sprintf("Python cannot go on with sizes that vary (%v)", err)
+	}
+	for _, t := range traces {
+		for _, halt := range t.EventsOf(tracer.Halt) {
+			if at := t.Places.Position(halt.Place); at != nil {
+				return fmt.Sprintf("at %s, %s", at, halt.Text)
+			}
+			return halt.Text
+		}
+	}
+	return ""
+}
+
+func sizesText(instance shapes.Instance) string {
+	return strings.Join(lists.Map(instance.Constants, func(c shapes.Constant) string { return fmt.Sprint(c.Name, "=", c.Number) }), " ")
+}
