@@ -89,8 +89,8 @@ func (w *walker) summarise(f *frame, c *ir.Loop, entry *state) (exits []edge, un
 	if w.keepsValues() && isBetterUnrolled(l.body, bound) {
 		return nil, maxUnrolled
 	}
-	n.defineCarried(start, back, exits)
 	w.at = at
+	n.defineCarried(start, back, exits)
 	n.claimBound(l.repeats, bound)
 	return n.finish(l, bound, isExact, exits), 0
 }

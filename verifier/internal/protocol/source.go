@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"warpproof/internal/poly"
+	"warpproof/internal/srcpos"
 	"warpproof/verifier/internal/ir"
 	"warpproof/verifier/internal/term"
 )
@@ -39,6 +40,7 @@ type fetched struct {
 type carried struct {
 	entry, next *poly.Int // next is nil if a round leaves nothing there
 	bits        int
+	at          *srcpos.Position
 }
 
 // A mixed is made in some way of some values or, under a condition, of bits that nothing wrote.
@@ -125,7 +127,7 @@ func (n *induction) defineCarried(start, back *state, exits []edge) {
 			next = cell{bits: start.cells[l].bits}
 		}
 		n.sources[x.Atom().Name] = &definition{
-			append(slices.Clone(n.counters), n.counter.Value), &carried{n.entry.cells[l].x, next.x, next.bits},
+			append(slices.Clone(n.counters), n.counter.Value), &carried{n.entry.cells[l].x, next.x, next.bits, n.walker.at},
 		}
 		if n.keepsValues() && next.x != nil && next.x != x && isData(next.x) && isData(x) {
 			later[next.x] = n.at(n.counter.Value.Plus(1)).Int(x)
