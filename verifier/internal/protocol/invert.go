@@ -117,7 +117,7 @@ func strideOf(weight *poly.Int) *poly.Int {
 	if weight.IsConst() {
 		return weight.Pool().One
 	}
-	return weight.Primitive()
+	return weight.Reduced()
 }
 
 // takeDigits finds those whose weights are multiples of one stride, the greatest first, and returns what is left of the target.
