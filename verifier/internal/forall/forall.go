@@ -27,12 +27,10 @@ const (
 
 // A Result is what Check adds to a sweep's answer.
 type Result struct {
-	Protocol string   // if it was asked for
-	Sampled  []string // the kinds of finding that only the runs at some sizes have checked
+	Protocol string // if it was asked for
 }
 
-// Check answers for the whole of each range. A few small sizes come first: they show most faults
-// at once, and only a run can find an uninitialized value.
+// Check answers for the whole of each range. A few small sizes come first, since they show most faults at once.
 func Check(ctx context.Context, s *sweep.Sweep, spec *shapes.Spec) (r Result, err error) {
 	q := s.Question
 	instances, complete, err := chooseSamples(ctx, q, spec)
@@ -60,7 +58,6 @@ func Check(ctx context.Context, s *sweep.Sweep, spec *shapes.Spec) (r Result, er
 	}
 	if err == nil && s.IsClean() {
 		s.Coverage, s.Checks, s.Parts = coverageOf(s), proved.Kinds, describeParts(parts)
-		r.Sampled = lists.Filter(s.Checked.Kinds, func(kind string) bool { return !slices.Contains(s.Checks, kind) })
 	}
 	return r, err
 }
@@ -167,8 +164,14 @@ func follow(ctx context.Context, s *sweep.Sweep, lead protocol.Lead) (shown bool
 	q.Meter.Plan(instance)
 	// A lead that cannot be run stays open, whatever the reason.
 	o, err := s.Try(ctx, instance, trial.Goal{})
-	if err == nil && o.Verdict == report.Unknown {
+	isUndecided := err != nil || o.Verdict == report.Unknown
+	if err == nil && isUndecided {
 		o, err = pass.Guard(func() (pass.Outcome, error) { return replayBlocks(ctx, q, instance) })
+	}
+	if isUndecided && !o.HasFailed() && q.Blocks != nil && ctx.Err() == nil {
+		// Only classes of blocks can deal with a tensor of over 2^31 elements that Python makes.
+		q.Blocks, s.IsImpatient = nil, true
+		o, err = s.Try(ctx, instance, trial.Goal{})
 	}
 	if err != nil || o.Verdict != report.Unsafe {
 		return false
