@@ -179,11 +179,11 @@ func (c *Cond) Under(care *Cond) *Cond {
 
 // Weaken returns what c implies without the comparisons whose sides are to be forgotten.
 func (c *Cond) Weaken(forget func(*Int) bool) *Cond {
-	return c.Rewrite(func(t Test) *Cond {
-		if forget(t.Side) {
+	return c.Rewrite(func(side *Int, isEqual bool) *Cond {
+		if forget(side) {
 			return nil
 		}
-		return c.pool.compare(t.Side, t.IsEqual)
+		return c.pool.compare(side, isEqual)
 	})
 }
 
@@ -224,29 +224,16 @@ func (c *Cond) Conjuncts() (all []Conjunct, rest *Cond) {
 	return all, rest
 }
 
-// A Test is the comparison at the top of a condition: Side == 0 if it IsEqual, and else Side >= 0.
-type Test struct {
-	Side    *Int
-	IsEqual bool
-}
-
-func (t Test) Cond() *Cond { return t.Side.sign(t.IsEqual) }
-
-// Split returns the test by which a condition that is no constant chooses between two others.
-func (c *Cond) Split() (test Test, yes, no *Cond) {
-	return Test{c.literal.x, c.literal.isEqual}, c.yes, c.no
-}
-
 // Rewrite puts other conditions in place of c's tests. Where replace returns nil, it gives what c implies without that test.
-func (c *Cond) Rewrite(replace func(Test) *Cond) *Cond {
+func (c *Cond) Rewrite(replace func(side *Int, isEqual bool) *Cond) *Cond {
 	memo := map[*Cond]*Cond{}
 	var rewrite func(*Cond) *Cond
 	rewrite = func(c *Cond) *Cond {
 		if c.IsConst() || memo[c] != nil {
 			return cmp.Or(memo[c], c)
 		}
-		test, yes, no := c.Split()
-		if other := replace(test); other != nil {
+		side, isEqual, yes, no := c.Root()
+		if other := replace(side, isEqual); other != nil {
 			memo[c] = other.Choose(rewrite(yes), rewrite(no))
 		} else {
 			memo[c] = rewrite(yes).Or(rewrite(no))

@@ -232,23 +232,3 @@ func (x *Int) Complexity() int {
 	}
 	return len(x.Terms) + 8*len(x.Terms[0].Factors) + 2*x.depth + x.Terms[0].Coefficient.BitLen()/4
 }
-
-// LongDivide returns the q and r of x = d·q + r in which no term of r is a multiple of the first term of d.
-func (x *Int) LongDivide(d *Int) (q, r *Int) {
-	p, lead := x.pool, d.Terms[0]
-	q, r = p.Zero, x
-	for i := 0; i < len(r.Terms); i++ {
-		times, rest := new(big.Int).QuoRem(r.Terms[i].Coefficient, lead.Coefficient, new(big.Int))
-		factors := slices.Clone(r.Terms[i].Factors)
-		for _, f := range lead.Factors {
-			if at := slices.Index(factors, f); at >= 0 {
-				factors = slices.Delete(factors, at, at+1)
-			}
-		}
-		if rest.Sign() == 0 && len(factors)+len(lead.Factors) == len(r.Terms[i].Factors) {
-			step := p.Sum(Term{times, factors})
-			q, r, i = q.Add(step), r.Sub(step.Mul(d)), i-1 // that changes only later terms
-		}
-	}
-	return q, r
-}

@@ -157,7 +157,7 @@ func productLemmas(sides []*Int) (lemmas []*Cond) {
 	for i := 0; i < len(sides) && i < maxLemmas; i++ {
 		for _, a := range sides[i].strides() {
 			q, _ := sides[i].Split(a)
-			q = q.Primitive()
+			q = q.primitive()
 			if q.IsConst() || slices.Contains(cofactors[a], q) {
 				continue
 			}
@@ -197,8 +197,8 @@ func (x *Int) strides() (all []*Atom) {
 	return all
 }
 
-// Primitive divides x by its greatest common divisor, with the sign that makes it start positive.
-func (x *Int) Primitive() *Int {
+// primitive divides x by its greatest common divisor, with the sign that makes it start positive.
+func (x *Int) primitive() *Int {
 	if x.IsConst() {
 		return x
 	}

@@ -160,6 +160,7 @@ func (c *conditionSearch) seemsSafe(clauses []clause) bool {
 	isSafe := true
 	for i := 0; i < len(parts) && isSafe && err == nil; i++ {
 		err = parts[i].eachBuild(c.ctx, 0, func(subject protocol.Subject) (isDone bool, err error) {
+			subject.SkipsUnwritten = subject.Speculates
 			result, err := protocol.Check(c.ctx, subject, func(lead protocol.Lead) bool { return lead.Kind != protocol.Overflow })
 			isSafe = result.Shown == nil && result.Open == nil
 			return !isSafe, err

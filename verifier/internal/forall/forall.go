@@ -118,8 +118,13 @@ func printPart(ctx context.Context, q *question.Question, parts []*part) (string
 // proveSafe checks one program in each part, until a fault shows.
 func proveSafe(ctx context.Context, s *sweep.Sweep, parts []*part, side int, proved *trial.Checklist) error {
 	for _, p := range parts {
+		mayWrap := false
 		err := p.eachBuild(ctx, side, func(subject protocol.Subject) (isDone bool, err error) {
-			err = proveBuild(ctx, s, s.Question.Subjects[side], subject, proved)
+			// Unless an integer overflows, the optimised build writes what the other does, in loops that are harder to follow.
+			subject.SkipsUnwritten = subject.Speculates && !mayWrap
+			result, err := proveBuild(ctx, s, s.Question.Subjects[side], subject)
+			proved.Add(result.Checked)
+			mayWrap = mayWrap || result.MayWrap
 			return !s.IsClean(), err
 		})
 		if err != nil || s.HasFailed() {
@@ -129,9 +134,8 @@ func proveSafe(ctx context.Context, s *sweep.Sweep, parts []*part, side int, pro
 	return nil
 }
 
-func proveBuild(ctx context.Context, s *sweep.Sweep, program *question.Subject, subject protocol.Subject, proved *trial.Checklist) error {
+func proveBuild(ctx context.Context, s *sweep.Sweep, program *question.Subject, subject protocol.Subject) (protocol.Result, error) {
 	result, err := protocol.Check(ctx, subject, func(lead protocol.Lead) bool { return follow(ctx, s, lead) })
-	proved.Add(result.Checked)
 	switch lead := result.Open; {
 	case result.Shown != nil && result.Shown.Kind == protocol.Overflow:
 		s.Question.Note("At these sizes an integer overflows on %s.", result.Shown.At)
@@ -144,7 +148,7 @@ func proveBuild(ctx context.Context, s *sweep.Sweep, program *question.Subject, 
 		o.Sizes = lead.Instance.Sizes()
 		s.Conclude(o)
 	}
-	return err
+	return result, err
 }
 
 // follow runs the blocks of a lead at its sizes, and concludes if a fault shows.

@@ -16,7 +16,6 @@ import (
 	"warpproof/verifier/internal/question"
 	"warpproof/verifier/internal/report"
 	"warpproof/verifier/internal/sweep"
-	"warpproof/verifier/internal/trial"
 )
 
 // begin returns a sweep of a generated kernel, and the context that its limits end.
@@ -49,7 +48,7 @@ func reasonOnly(t *testing.T, p question.Program, unoptimized bool) pass.Outcome
 	for i := 0; i < len(parts) && err == nil && !s.HasFailed(); i++ {
 		var subject protocol.Subject
 		if subject, err = parts[i].subject(ctx, parts[i].arrangements[0], 0, unoptimized); err == nil {
-			err = proveBuild(ctx, s, s.Question.Subjects[0], subject, &trial.Checklist{})
+			_, err = proveBuild(ctx, s, s.Question.Subjects[0], subject)
 		}
 	}
 	if err := unlessExhausted(ctx, s, err); err != nil {

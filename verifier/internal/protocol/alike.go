@@ -144,9 +144,9 @@ func (k *classifier) condition(c *poly.Cond) []class {
 		if values := k.threads.Cond(c); values != nil {
 			return k.constants(values)
 		}
-		test, yes, no := c.Split()
-		return k.choose(test.Cond(), k.condition(yes), k.condition(no), func() []class {
-			return k.combine(fmt.Sprint("test ", test.IsEqual), false, k.integer(test.Side))
+		side, isEqual, yes, no := c.Root()
+		return k.choose(side.Test(isEqual), k.condition(yes), k.condition(no), func() []class {
+			return k.combine(fmt.Sprint("test ", isEqual), false, k.integer(side))
 		})
 	})
 }

@@ -150,15 +150,15 @@ func (o *bundler) abstract(m *member) (offset *poly.Int, guard *poly.Cond) {
 	slices.SortFunc(m.spots, func(a, b spot) int { return cmp.Or(cmp.Compare(a.at, b.at), a.thread-b.thread) })
 	rest := m.guard.Weaken(func(x *poly.Int) bool { return !isOther(x) })
 	m.isExact = l.hasFixedBlock() && rest.And(m.guard.Weaken(isOther)) == m.guard && !offset.Has(poly.Opaque)
-	return offset, rest.Rewrite(func(t poly.Test) *poly.Cond {
-		if t.Side.Has(poly.Lane) && !offset.Has(poly.Opaque) {
-			t.Side = o.inCoordinates(m, t.Side)
+	return offset, rest.Rewrite(func(side *poly.Int, isEqual bool) *poly.Cond {
+		if side.Has(poly.Lane) && !offset.Has(poly.Opaque) {
+			side = o.inCoordinates(m, side)
 		}
-		if t.Side == nil {
+		if side == nil {
 			m.isExact = false
 			return nil
 		}
-		return t.Cond()
+		return side.Test(isEqual)
 	})
 }
 
@@ -231,6 +231,8 @@ func (o *bundler) finish(whole *bundle) {
 	whole.general.offset, whole.general.guard = whole.node.offset, whole.guard
 	whole.node.offset, whole.guard = by.Int(whole.node.offset), by.Cond(whole.guard).And(domain)
 }
+
+func (m *member) has(a *access) bool { return m.node == a || slices.Contains(m.repeats, a) }
 
 // taken returns the coordinate of a stride at each spot.
 func (m *member) taken(stride *poly.Int) []int64 {

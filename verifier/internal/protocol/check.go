@@ -36,9 +36,12 @@ type Result struct {
 	Shown   *Lead // the one that was seen to happen
 	Open    *Lead // the first that was not
 	Checked []finding.Kind
+	MayWrap bool // some integer that is no data may overflow
 }
 
-var checked = []finding.Kind{finding.Race, finding.OutOfBounds, finding.Misaligned, finding.Deadlock, finding.Assert, finding.BadLaunch}
+var checked = []finding.Kind{
+	finding.Race, finding.OutOfBounds, finding.Misaligned, finding.Uninitialized, finding.Deadlock, finding.Assert, finding.BadLaunch,
+}
 
 const (
 	maxWalks = 8
@@ -53,6 +56,7 @@ type checker struct {
 	followed map[string]bool
 	leads    int
 
+	idleReads   []idleRead
 	classifiers map[classifierKey]*classifier
 }
 
@@ -78,14 +82,14 @@ func Check(ctx context.Context, subject Subject, follow func(Lead) bool) (result
 		c.checkClaims(finding.BadLaunch, finding.Assert, finding.OutOfBounds, finding.Misaligned)
 		bundles := c.bundles()
 		c.checkAccesses(bundles, subject.Speculates)
+		c.checkIdleReads()
 		c.checkReadOnly()
 		c.checkWaits()
 		c.checkClaims(Unmodelled)
-		c.Checked = checked
 		if !subject.SkipsUnwritten && c.Open == nil { // it rests on the absence of races
 			c.checkUnwritten(bundles, subject.Sample.Tensors)
-			c.Checked = append(slices.Clip(checked), finding.Uninitialized)
 		}
+		c.Checked = checked
 	})
 	return result, err
 }
@@ -102,7 +106,7 @@ func (c *checker) settle(subject Subject) {
 			}
 			if fails := s.within().And(assumption.holds.Not()); !c.refutes(fails) {
 				c.pursue(fails, Lead{Kind: Overflow, At: assumption.position, What: assumption.what}, s.blocks()...)
-				known.wrapping[assumption.site], isSettled = true, false
+				known.wrapping[assumption.site], isSettled, c.MayWrap = true, false, true
 			}
 		})
 		if walks == maxWalks && !isSettled {

@@ -12,7 +12,7 @@ import (
 
 // A coverage shows that bytes are written before they are read. It guesses who writes each byte, and the solver checks that.
 type coverage struct {
-	*checker
+	*solver
 	order   map[node]int
 	bundles map[*access]*bundle
 	writes  map[*array][]*sweep
@@ -31,7 +31,7 @@ type sweep struct {
 }
 
 func newCoverage(c *checker, bundles []*bundle) *coverage {
-	v := &coverage{c, c.protocol.order(), map[*access]*bundle{}, map[*array][]*sweep{}, map[any]*poly.Cond{}}
+	v := &coverage{c.solver, c.protocol.order(), map[*access]*bundle{}, map[*array][]*sweep{}, map[any]*poly.Cond{}}
 	for _, b := range bundles {
 		for _, m := range b.members {
 			for _, a := range append(m.repeats, m.node) {
@@ -187,7 +187,7 @@ func (v *coverage) misses(a *access) *poly.Cond {
 		all.guard = all.within()
 		v.gaps[b] = v.gap(all)
 	}
-	m, _ := lists.Find(b.members, func(m *member) bool { return m.node == a || slices.Contains(m.repeats, a) })
+	m, _ := lists.Find(b.members, func(m *member) bool { return m.has(a) })
 	if v.gaps[b] == p.False {
 		return p.False
 	} else if v.gaps[m] == nil {
@@ -225,16 +225,19 @@ func (v *coverage) gap(forms ...*sweep) (gap *poly.Cond) {
 		if within.High.Sign() > 0 {
 			at = at.Add(within.Value.Times(piece))
 		}
-		misses := read.guard.And(a.contains(at, piece))
+		happens := read.guard.And(a.contains(at, piece))
+		byAll := happens
 		for _, way := range guesses {
+			misses := happens
 			for _, w := range v.writes[a] {
 				misses = misses.And(w.covers(read, at, way).Not())
 			}
 			if v.refutesLinearly(misses) {
 				return p.False
 			}
+			byAll = byAll.And(misses)
 		}
-		gap = cmp.Or(gap, misses)
+		gap = cmp.Or(gap, byAll)
 	}
 	if v.refutes(gap) {
 		return p.False

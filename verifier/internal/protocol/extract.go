@@ -34,7 +34,7 @@ type Subject struct {
 	// Added has the tensors of Sample that %shapes does not.
 	Added map[string]shapes.Extent
 
-	// SkipsUnwritten leaves uninitialized values to the caller.
+	// SkipsUnwritten is set if the caller rules out uninitialized values in another way.
 	SkipsUnwritten bool
 
 	keepsValues bool

@@ -10,13 +10,14 @@ import (
 
 // A guess is a way to pick the block, the thread and the rounds that reach an offset. Nothing rests on its being right.
 type guess struct {
+	isOwn   bool // the thread is the reader
 	divides bool // it takes an offset apart by division, even if its form shows the rows
 	// What an offset leaves open is that of the reader if it isNear, and else this number.
 	isNear    bool
 	otherwise int64
 }
 
-var guesses = []guess{{}, {isNear: true}, {divides: true}, {otherwise: 1}}
+var guesses = []guess{{}, {isOwn: true, isNear: true}, {isNear: true}, {divides: true}, {otherwise: 1}}
 
 // A solution reads an offset as a number whose digits are the unknowns, or quotients and remainders of them.
 type solution struct {
@@ -35,6 +36,9 @@ type share struct{ of, value *poly.Int }
 // find gives each unknown a value, so that x may be equal to a target, or a little less, and a guard may hold.
 func (s *solution) find(x, target *poly.Int, guard *poly.Cond) {
 	s.digits, s.parts = poly.Values{}, []share{{x, target}}
+	if s.isOwn {
+		s.unknowns = slices.DeleteFunc(s.unknowns, func(a *poly.Atom) bool { return a.Has(poly.Block|poly.Lane) && slices.Contains(s.shared, a) })
+	}
 	conjuncts, _ := guard.Conjuncts()
 	for _, c := range conjuncts {
 		if c.Relation == poly.Equal && !c.Side.Has(poly.Opaque) && len(s.unknownsIn(c.Side)) == 1 {
@@ -117,14 +121,15 @@ func strideOf(weight *poly.Int) *poly.Int {
 	if weight.IsConst() {
 		return weight.Pool().One
 	}
-	return weight.Primitive()
+	_, stride := weight.Primitive()
+	return stride.Times(int64(weight.Terms[0].Coefficient.Sign()))
 }
 
 // takeDigits finds those whose weights are multiples of one stride, the greatest first, and returns what is left of the target.
 func (s *solution) takeDigits(digits []digit, stride, target *poly.Int) *poly.Int {
-	multiple := func(d digit) *poly.Int { q, _ := d.weight.LongDivide(stride); return q }
+	multiple := func(d digit) *poly.Int { q, _ := d.weight.LongDivision(stride); return q }
 	least := multiple(digits[len(digits)-1]).Abs()
-	rows, rest := target.LongDivide(stride)
+	rows, rest := target.LongDivision(stride)
 	if stride != s.One && (s.divides || rows == s.Zero) {
 		rows, rest = target.DivMod(stride.Mul(least))
 		rows = rows.Mul(least)

@@ -24,7 +24,7 @@ func (w *walker) start(host *state, kernel *ptx.Function, c shapes.Configuration
 		l.threadIdx[i] = w.index("threadIdx."+string(axis), c.Block[i], limits.MaxBlock[i], poly.Thread|poly.Lane)
 		l.domain = l.domain.And(l.blockIdx[i].LT(c.Grid[i])).And(l.threadIdx[i].LT(c.Block[i]))
 	}
-	l.threads, l.isTriton = w.Points(variablesOf(l.threadIdx)...), w.image.Module.Triton
+	l.threads, l.isTriton = w.Points(variablesOf(l.threadIdx)...), w.launchesTriton || w.image.Module.Triton
 	w.launch, w.launcher, w.hostLoops = l, host, len(w.counters)
 	defer func() {
 		w.launch, w.launcher = nil, nil

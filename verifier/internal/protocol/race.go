@@ -110,7 +110,7 @@ func (c *checker) checkRaces(first, second *bundle, t twin) {
 	for i, a := range first.members {
 		for j, b := range second.members {
 			if (first != second || i <= j) && !c.isDone() && (!isInStep || !c.areApart(p, meets, a, b)) {
-				c.checkRace(pair{p.Pool, t, a.event, b.event}, a.order-b.order)
+				c.checkRace(t, a, b)
 			}
 		}
 	}
@@ -151,9 +151,16 @@ func (a *access) mayAgree(b *access) bool {
 	return a.verb == writes && b.verb == writes && a.size == b.size && !a.isAsync && !b.isAsync
 }
 
-func (c *checker) checkRace(p pair, order int) {
-	a, b, l := p.first.node, p.second.node, p.first.launch
-	race := p.unordered(kinship{p.differsIn(l.threadIdx).Not(), p.sharesWarp(l), order})
+func (c *checker) checkRace(t twin, first, second *member) {
+	l := first.launch
+	mayBeIdle := func(m *member) bool {
+		return l.isTriton && m.node.verb == reads && m.node.array.space == ir.Global && !m.node.isAsync
+	}
+	if mayBeIdle(second) {
+		first, second = second, first
+	}
+	p, a, b := pair{c.family.Pool, t, first.event, second.event}, first.node, second.node
+	race := p.unordered(kinship{p.differsIn(l.threadIdx).Not(), p.sharesWarp(l), first.order - second.order})
 	if race == p.False {
 		return
 	}
@@ -162,8 +169,43 @@ func (c *checker) checkRace(p pair, order int) {
 		race = race.And(a.value.EQ(p.Int(b.value)).Not())
 	}
 	block := p.first.blocks()[0]
-	c.ruleOut(race, func() Lead {
-		return leadAt(a.place, finding.Race, "the %s of %s may race with the %s of %s at %s",
-			a.verb, a.element(), b.verb, b.element(), b.position)
-	}, block, p.Int(block))
+	pursue := func() {
+		c.ruleOut(race, func() Lead {
+			return leadAt(a.place, finding.Race, "the %s of %s may race with the %s of %s at %s",
+				a.verb, a.element(), b.verb, b.element(), b.position)
+		}, block, p.Int(block))
+	}
+	if mayBeIdle(first) && !c.refutes(race) {
+		c.idleReads = append(c.idleReads, idleRead{first, race, pursue})
+	} else {
+		pursue()
+	}
+}
+
+// Triton repeats a load in the threads that have no element of their own. An idleRead races, but may be one of those.
+type idleRead struct {
+	*member
+	races  *poly.Cond
+	pursue func()
+}
+
+// checkIdleReads pursues the races of reads, unless nothing depends on what those find when they race.
+func (c *checker) checkIdleReads() {
+	if c.idleReads == nil {
+		return
+	}
+	t := newTaint(c, func(a *access) *poly.Cond {
+		races := c.family.Pool.False
+		for _, r := range c.idleReads {
+			if r.has(a) {
+				races = races.Or(r.races)
+			}
+		}
+		return races
+	})
+	isUsed := false
+	c.protocol.visit(func(n node, s scope) { isUsed = isUsed || !c.refutes(t.ofNode(n, s)) })
+	for i := 0; isUsed && i < len(c.idleReads); i++ {
+		c.idleReads[i].pursue()
+	}
 }

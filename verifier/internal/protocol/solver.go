@@ -13,6 +13,7 @@ import (
 
 const (
 	queryLimit = 3 * time.Second
+	guessLimit = time.Second // for one of several ways to a proof
 	quickLimit = 250 * time.Millisecond // for a query that only improves an answer
 )
 
@@ -102,7 +103,7 @@ func (s *solver) refutes(c *poly.Cond) bool {
 func (s *solver) refutesLinearly(c *poly.Cond) bool {
 	isRefuted, ok := s.linearly[c]
 	if !ok && c != s.family.Pool.False {
-		isRefuted = s.send(c.And(s.family.Domain).Query().Linear, nil, queryLimit).answer == smt.Unsatisfiable
+		isRefuted = s.send(c.And(s.family.Domain).Query().Linear, nil, guessLimit).answer == smt.Unsatisfiable
 		s.linearly[c] = isRefuted
 	}
 	return isRefuted || c == s.family.Pool.False

@@ -229,7 +229,7 @@ func (p *player) launchTriton(e *tracer.Event) {
 		Grid: [3]*poly.Int(p.forms.integers(e.Grid[:], e.GridOf)), Block: [3]*poly.Int{p.Const(e.Threads), p.One, p.One},
 		SharedBytes: p.Const(e.Shared),
 	}
-	p.lines = p.image.SourceMap(kernel)
+	p.lines, p.launchesTriton = p.image.SourceMap(kernel), true
 	p.start(p.state, kernel, c, nil, func(thread *state, i int, to *array) { p.poke(thread, to, 0, kernel.Params[i].Size, values[i]) })
 }
 

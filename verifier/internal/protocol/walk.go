@@ -46,6 +46,7 @@ type walker struct {
 	constants       map[any]bool // the origins of the arrays that were read as if nothing wrote them
 	clocks, holders *array
 	sources         sources
+	launchesTriton  bool // which a module that was linked from its kernels does not say
 	isForValues     bool
 	hostSide
 }
