@@ -175,6 +175,9 @@ func (n *induction) finish(l *loop, bound *poly.Int, isExact bool, exits []edge)
 	if !isExact || slices.ContainsFunc(conjuncts, func(c poly.Conjunct) bool { return c.Relation == poly.Unequal }) {
 		l.reached = l.reached.And(l.last.GE(k))
 	}
+	if isExact && n.keepsValues() {
+		l.reached = l.last.GE(k)
+	}
 	n.nodes = append(n.nodes, l)
 	atLast, rest := n.at(l.last), n.entry.guard
 	for i, e := range exits {

@@ -26,6 +26,7 @@ type unfolder struct {
 	inputs    map[string]*indexed.Tensor // which both programs share
 	initial   map[*array]*indexed.Tensor
 	exact     map[*poly.Int]bool
+	plainly   *poly.Substitution
 	decisions map[*poly.Cond]decision
 }
 
@@ -43,6 +44,7 @@ func (u *unfolder) gap(at *srcpos.Position, format string, args ...any) indexed.
 
 // unfold returns the memory at the end.
 func (u *unfolder) unfold() *memory {
+	u.plainly = poly.Replacing(u.plain)
 	m := &memory{unfolder: u}
 	for _, n := range u.protocol.body {
 		before := m

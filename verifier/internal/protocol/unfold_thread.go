@@ -26,8 +26,9 @@ type thread struct {
 const anyThread = -1
 
 func (k *kernel) newThread(number int, index poly.Values) *thread {
+	at := index.Substitution()
 	return &thread{
-		k, number, index.Substitution(),
+		k, number, poly.Replacing(func(a *poly.Atom) *poly.Int { return at.Int(k.plainly.Int(a.Value)) }),
 		map[*poly.Atom]*indexed.Expr{}, map[*definition]*indexed.Expr{}, map[*definition]*indexed.Recurrence{},
 	}
 }
