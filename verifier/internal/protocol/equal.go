@@ -46,7 +46,7 @@ func Compare(ctx context.Context, subjects [2]Subject, names []string, strict bo
 				result.Doubt = &Doubt{What: lead.What, At: lead.At, Side: side}
 				return
 			}
-			u := &unfolder{b, c.solver, c.protocol, side, inputs, map[*array]*indexed.Tensor{}, map[*poly.Int]bool{}}
+			u := &unfolder{b, c.solver, c.protocol, side, inputs, map[*array]*indexed.Tensor{}, map[*poly.Int]bool{}, nil}
 			ends[side] = u.unfold()
 		}
 		for _, m := range matchesOf(ends[0].protocol, ends[1].protocol, names) {

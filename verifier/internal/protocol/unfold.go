@@ -8,6 +8,7 @@ import (
 	"warpproof/internal/poly"
 	"warpproof/internal/srcpos"
 	"warpproof/shapes"
+	"warpproof/verifier/internal/aten"
 	"warpproof/verifier/internal/indexed"
 	"warpproof/verifier/internal/runner"
 	"warpproof/verifier/internal/tensorop"
@@ -26,6 +27,7 @@ type unfolder struct {
 	inputs   map[string]*indexed.Tensor // which both programs share
 	initial  map[*array]*indexed.Tensor
 	exact    map[*poly.Int]bool
+	library  *aten.Library // once it is needed
 }
 
 // A memory is what the arrays that have been written hold at one moment of the host.

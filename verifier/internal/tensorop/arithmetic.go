@@ -23,7 +23,7 @@ type shownRow struct {
 
 // in returns the arithmetic for results of a type.
 func (e *Engine) in(t shapes.Type) arithmetic {
-	return arithmetic{e.Builder, working(t), TypeOf(working(t)), &e.row}
+	return arithmetic{e.Builder, Working(t), TypeOf(Working(t)), &e.row}
 }
 
 func (m arithmetic) number(x float64) term.Term {

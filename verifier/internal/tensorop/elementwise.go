@@ -8,7 +8,9 @@ import (
 	"warpproof/verifier/internal/term"
 )
 
-var _ = define(updating(func() map[string]operation {
+var _ = define(updating(elementwise))
+
+var elementwise = func() map[string]operation {
 	ops := map[string]operation{
 		"div":         {3, func(c *call) *Tensor { return c.variant(divisions, 2) }},
 		"gelu":        {2, func(c *call) *Tensor { return c.variant(gelus, 1) }},
@@ -21,7 +23,7 @@ var _ = define(updating(func() map[string]operation {
 		}
 	}
 	return ops
-}()))
+}()
 
 var _ = define(map[string]operation{
 	"prelu": {2, prelu},

@@ -63,9 +63,9 @@ func (c *call) scalarsOf(rule conversion) (scalars []Scalar) {
 func convertedType(name string, rule conversion, result *Tensor) shapes.Type {
 	switch onHost := result.Buffer.Host; {
 	case name == "assign_subscript", onHost && result.Len() == 1 && (name == "scalar_tensor" || strings.Contains(name, "full")):
-		return working(result.Type) // the CPU makes a single 16-bit float with no check
+		return Working(result.Type) // the CPU makes a single 16-bit float with no check
 	case rule.widens && (!onHost || !rule.onlyOnGPU):
-		return working(result.Type)
+		return Working(result.Type)
 	}
 	return result.Type
 }

@@ -203,7 +203,7 @@ func (c *call) multiply(left, right, addend *Tensor, alpha, beta term.Term) *Ten
 	} else {
 		own = append(own, y.Dims[len(y.Dims)-1])
 	}
-	dims, t := append(batched(x, y), own...), working(x.Type)
+	dims, t := append(batched(x, y), own...), Working(x.Type)
 	if addend != nil {
 		addend = addend.expand(dims)
 	}

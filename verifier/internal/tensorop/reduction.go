@@ -77,7 +77,7 @@ func (c *call) collapse(axes, keep int, as, t shapes.Type, value func(m arithmet
 	result, rows := c.result(t, dims, nil), from.permute(append(kept, reduced...))
 	d := Definition{Result: result.reshaped(rows.Dims[:len(kept)]), Operands: []*Tensor{rows}, Outer: len(kept), IsRowwise: !c.tellsPlaces}
 	c.define(d, func(part *Definition, _ []int64) {
-		put := c.writer(part.Result, working(t))
+		put := c.writer(part.Result, Working(t))
 		for _, row := range c.rows(part.Operands[0], part.Result.Len(), m.kind) {
 			put(value(m, row))
 		}
@@ -166,7 +166,7 @@ func (c *call) variance(root, withMean bool) *Tensor {
 		return variance
 	})
 	if withMean {
-		c.also(1, t, result.Dims, working(t), means)
+		c.also(1, t, result.Dims, Working(t), means)
 	}
 	return result
 }

@@ -61,7 +61,7 @@ func (c *call) scatter(reduction string) *Tensor {
 		}
 		c.args[3] = source.view(index.Dims, source.Strides)
 	}
-	return c.put(s, c.operand(3, index.Dims, working(result.Type)), combine)
+	return c.put(s, c.operand(3, index.Dims, Working(result.Type)), combine)
 }
 
 // indexAdd takes (self, dim, index, source, alpha).
@@ -85,7 +85,7 @@ func indexPut(c *call) *Tensor {
 	if c.flag(3) {
 		combine = accumulate
 	}
-	return c.put(s, c.operand(2, s.base.Dims, working(s.of.Type)), combine)
+	return c.put(s, c.operand(2, s.base.Dims, Working(s.of.Type)), combine)
 }
 
 // put stores or combines a value at each place of a selection. A GPU stores in any order, so an element

@@ -287,8 +287,8 @@ func resultType(args []Value) shapes.Type {
 	return result
 }
 
-// working returns the type in which PyTorch computes results of a type.
-func working(t shapes.Type) shapes.Type {
+// Working returns the type in which PyTorch computes results of a type.
+func Working(t shapes.Type) shapes.Type {
 	if t.IsFloat() && t.Bytes() < 4 {
 		return shapes.F32
 	}
