@@ -8,6 +8,7 @@ import (
 	"warpproof/internal/poly"
 	"warpproof/internal/srcpos"
 	"warpproof/shapes"
+	"warpproof/verifier/internal/aten"
 	"warpproof/verifier/internal/indexed"
 	"warpproof/verifier/internal/runner"
 	"warpproof/verifier/internal/tensorop"
@@ -28,6 +29,7 @@ type unfolder struct {
 	exact     map[*poly.Int]bool
 	plainly   *poly.Substitution
 	decisions map[*poly.Cond]decision
+	library   *aten.Library // once it is needed
 }
 
 // A memory is what the arrays that have been written hold at one moment of the host.
