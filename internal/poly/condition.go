@@ -1,6 +1,9 @@
 package poly
 
-import "math/big"
+import (
+	"cmp"
+	"math/big"
+)
 
 // A literal is x == 0 or x >= 0, with coefficients that have no common divisor and start positive.
 type literal struct {
@@ -176,21 +179,12 @@ func (c *Cond) Under(care *Cond) *Cond {
 
 // Weaken returns what c implies without the comparisons whose sides are to be forgotten.
 func (c *Cond) Weaken(forget func(*Int) bool) *Cond {
-	memo := map[*Cond]*Cond{}
-	var weaken func(*Cond) *Cond
-	weaken = func(c *Cond) *Cond {
-		switch {
-		case c.IsConst():
-			return c
-		case memo[c] != nil:
-		case forget(c.literal.x):
-			memo[c] = weaken(c.yes).Or(weaken(c.no))
-		default:
-			memo[c] = c.pool.node(c.literal, weaken(c.yes), weaken(c.no))
+	return c.Rewrite(func(side *Int, isEqual bool) *Cond {
+		if forget(side) {
+			return nil
 		}
-		return memo[c]
-	}
-	return weaken(c)
+		return c.pool.compare(side, isEqual)
+	})
 }
 
 type Relation uint8
@@ -228,4 +222,23 @@ func (c *Cond) Conjuncts() (all []Conjunct, rest *Cond) {
 		all, rest = append([]Conjunct{conjunct}, all...), rest.Under(conjunct.Cond)
 	}
 	return all, rest
+}
+
+// Rewrite puts other conditions in place of c's tests. Where replace returns nil, it gives what c implies without that test.
+func (c *Cond) Rewrite(replace func(side *Int, isEqual bool) *Cond) *Cond {
+	memo := map[*Cond]*Cond{}
+	var rewrite func(*Cond) *Cond
+	rewrite = func(c *Cond) *Cond {
+		if c.IsConst() || memo[c] != nil {
+			return cmp.Or(memo[c], c)
+		}
+		side, isEqual, yes, no := c.Root()
+		if other := replace(side, isEqual); other != nil {
+			memo[c] = other.Choose(rewrite(yes), rewrite(no))
+		} else {
+			memo[c] = rewrite(yes).Or(rewrite(no))
+		}
+		return memo[c]
+	}
+	return rewrite(c)
 }

@@ -1,9 +1,6 @@
 package poly
 
-import (
-	"math/big"
-	"slices"
-)
+import "slices"
 
 // maxTabled is the most values that IsZero computes.
 const maxTabled = 1 << 18
@@ -21,7 +18,7 @@ func (x *Int) IsZero(v *Atom) bool {
 	if last-first >= maxTabled {
 		return false
 	}
-	values := x.Table(v, first, int(last-first+1))
+	values := x.Along(v, first, int(last-first+1))
 	return values != nil && !slices.ContainsFunc(values, func(value int64) bool { return value != 0 })
 }
 
@@ -34,8 +31,6 @@ func (t *trend) with(u *trend) *trend {
 	}
 	return &trend{max(t.start, u.start), t.period / gcd(t.period, u.period) * u.period, max(t.degree, u.degree)}
 }
-
-func gcd(a, b int64) int64 { return new(big.Int).GCD(nil, nil, big.NewInt(a), big.NewInt(b)).Int64() }
 
 type trends struct {
 	v     *Atom
@@ -94,7 +89,7 @@ func (s *trends) lines(x *Int) (t *trend, firsts, slopes []int64) {
 	if t == nil || t.degree > 1 || t.start+2*t.period > s.v.High.Int64() || max(x.Low.BitLen(), x.High.BitLen()) > maxBits {
 		return nil, nil, nil
 	}
-	values := x.Table(s.v, t.start, int(2*t.period))
+	values := x.Along(s.v, t.start, int(2*t.period))
 	if values == nil {
 		return nil, nil, nil
 	}
@@ -108,12 +103,12 @@ func (s *trends) lines(x *Int) (t *trend, firsts, slopes []int64) {
 func (s *trends) ofDivision(a *Atom) *trend {
 	divisor, isFixed := a.Args[1].Int64()
 	t, _, slopes := s.lines(a.Args[0])
-	if t == nil || !isFixed || divisor > maxTabled {
+	if t == nil || !isFixed || divisor < 1 || divisor > maxTabled {
 		return nil
 	}
 	common := divisor
 	for _, slope := range slopes {
-		common = gcd(common, slope)
+		common = gcd(common, max(slope, -slope))
 	}
 	t.period *= divisor / common
 	if a.Kind == Remainder {

@@ -25,8 +25,8 @@ func TestIsZeroAgreesWithEveryValue(t *testing.T) {
 		v := NewPool().Variable("N", one, big.NewInt(last), 0)
 		// It is 0 at first, so that only a late value can tell.
 		x := randomFunction(random, v, 3)
-		x = x.GE(v.Value.pool.Const(slices.Max(x.Table(v, 1, 300)) + 1)).Indicator()
-		values, at := x.Table(v, 1, last), 1+random.Int64N(last)
+		x = x.GE(v.Value.pool.Const(slices.Max(x.Along(v, 1, 300)) + 1)).Indicator()
+		values, at := x.Along(v, 1, last), 1+random.Int64N(last)
 		if want := (Values{v: x.pool.Const(at)}).Substitution().Int(x); want != x.pool.Const(values[at-1]) {
 			t.Fatalf("%s is %s at %d, but its table has %d", x.Expression(), want, at, values[at-1])
 		}

@@ -1,105 +1,74 @@
 package poly
 
-import "warpproof/internal/lists"
+import (
+	"encoding/binary"
+	"fmt"
+	"math/big"
+	"math/bits"
+	"slices"
+)
 
-// Table returns x at so many consecutive values of its only variable. It is nil if a value may not fit in 64 bits.
-func (x *Int) Table(v *Atom, first int64, count int) []int64 {
-	const chunk = 1024
-	var values []int64
-	for len(values) < count {
-		t := &table{v: v, first: first + int64(len(values)), count: min(chunk, count-len(values)), columns: map[any][]int64{}}
-		values = append(values, t.integer(x)...)
-		if t.fails {
-			return nil
+// LookUp returns the entry at an index, or the first or the last for an index beyond those.
+func (p *Pool) LookUp(entries []int64, index *Int) *Int {
+	// Tables that differ by a shift and a scale share an atom, and an alignment shows in its coefficient.
+	least, scale := slices.Min(entries), uint64(0)
+	for _, entry := range entries {
+		scale = gcd(scale, uint64(entry-least))
+	}
+	if scale == 0 {
+		return p.Const(least)
+	}
+	var key []byte
+	steps := make([]uint64, len(entries))
+	for i, entry := range entries {
+		steps[i] = uint64(entry-least) / scale
+		key = binary.AppendUvarint(key, steps[i])
+	}
+	if p.tables[string(key)] == "" {
+		p.tables[string(key)] = fmt.Sprint("table ", len(p.tables))
+	}
+	return p.entry(p.tables[string(key)], steps, index).Mul(p.unsigned(scale)).Plus(least)
+}
+
+// gcd takes numbers that are not negative.
+func gcd[T int64 | uint64](a, b T) T {
+	for b != 0 {
+		a, b = b, a%b
+	}
+	return a
+}
+
+func (p *Pool) unsigned(n uint64) *Int { return p.Big(new(big.Int).SetUint64(n)) }
+
+func (p *Pool) entry(name string, entries []uint64, index *Int) *Int {
+	index = index.Max(p.Zero).Min(p.Const(int64(len(entries) - 1)))
+	if i, ok := index.Int64(); ok {
+		return p.unsigned(entries[i])
+	}
+	high := new(big.Int).SetUint64(slices.Max(entries))
+	return p.intern(Atom{Kind: Table, Name: name, Args: []*Int{index}, entries: entries, Low: new(big.Int), High: high})
+}
+
+// spelt returns a Table as a sum of bits, each a decision on the bits of its index. Those stay small for a swizzle.
+func (a *Atom) spelt() *Int {
+	p := a.Value.pool
+	var decide func(entries []uint64, bit int) *Cond
+	decide = func(entries []uint64, bit int) *Cond {
+		if len(entries) == 1 {
+			return p.Bool(entries[0]>>bit&1 == 1)
 		}
+		top := bits.Len(uint(len(entries)-1)) - 1
+		unset, set := decide(entries[:1<<top], bit), decide(entries[1<<top:], bit)
+		return a.Args[0].field(top, 1).GE(p.One).Choose(set, unset)
 	}
-	return values
-}
-
-// A table evaluates each part of an expression once, for some values of a variable.
-type table struct {
-	v       *Atom
-	first   int64
-	count   int
-	columns map[any][]int64
-	fails   bool
-}
-
-func (t *table) column(of any, value func(row int) int64) []int64 {
-	column := make([]int64, t.count)
-	for row := range column {
-		column[row] = value(row)
-	}
-	t.columns[of] = column
-	return column
-}
-
-// integer may wrap on the way, since sums and products that end within 64 bits still come out right.
-func (t *table) integer(x *Int) []int64 {
-	if t.columns[x] != nil {
-		return t.columns[x]
-	}
-	t.fails = t.fails || !x.Low.IsInt64() || !x.High.IsInt64()
-	sum := t.column(x, func(int) int64 { return 0 })
-	for _, term := range x.Terms {
-		t.fails = t.fails || !term.Coefficient.IsInt64()
-		factors, coefficient := lists.Map(term.Factors, t.atom), term.Coefficient.Int64()
-		for row := range sum {
-			product := coefficient
-			for _, factor := range factors {
-				product *= factor[row]
-			}
-			sum[row] += product
-		}
+	sum := p.Zero
+	for bit := range a.High.BitLen() {
+		sum = sum.Add(decide(a.entries, bit).Indicator().Mul(p.Power(bit)))
 	}
 	return sum
 }
 
-func (t *table) atom(a *Atom) []int64 {
-	if t.columns[a] != nil {
-		return t.columns[a]
-	}
-	args := lists.Map(a.Args, t.integer)
-	switch a.Kind {
-	case Quotient, Remainder:
-		return t.column(a, func(row int) int64 { return divide(args[0][row], args[1][row], a.Kind) })
-	case Minimum:
-		return t.column(a, func(row int) int64 { return min(args[0][row], args[1][row]) })
-	case Maximum:
-		return t.column(a, func(row int) int64 { return max(args[0][row], args[1][row]) })
-	case Choice:
-		holds := t.condition(a.Test)
-		return t.column(a, func(row int) int64 { return args[1-holds[row]][row] })
-	}
-	t.fails = t.fails || a != t.v
-	return t.column(a, func(row int) int64 { return t.first + int64(row) })
-}
-
-func divide(x, d int64, wanted Kind) int64 {
-	if d <= 0 {
-		return 0
-	}
-	q, r := x/d, x%d
-	if r < 0 {
-		q, r = q-1, r+d
-	}
-	if wanted == Quotient {
-		return q
-	}
-	return r
-}
-
-func (t *table) condition(c *Cond) []int64 {
-	if t.columns[c] != nil {
-		return t.columns[c]
-	} else if c.IsConst() {
-		return t.integer(c.Indicator())
-	}
-	side, yes, no := t.integer(c.literal.x), t.condition(c.yes), t.condition(c.no)
-	return t.column(c, func(row int) int64 {
-		if side[row] == 0 || side[row] > 0 && !c.literal.isEqual {
-			return yes[row]
-		}
-		return no[row]
-	})
+// field returns some bits of x, from the first up.
+func (x *Int) field(first, count int) *Int {
+	return x.Div(x.pool.Power(first)).Mod(x.pool.Power(count))
 }

@@ -46,7 +46,7 @@ func TestATotalIsTheSumOverEveryPoint(t *testing.T) {
 		summed++
 		total := s.Total(f, ranges)
 		for n := int64(1); n <= maxSize; n += 1 + random.Int64N(60) {
-			if got, want := total.Table(size, n, 1)[0], s.pointByPoint(f, poly.Values{size: s.Const(n)}, ranges); got != want {
+			if got, want := total.Along(size, n, 1)[0], s.pointByPoint(f, poly.Values{size: s.Const(n)}, ranges); got != want {
 				t.Fatalf("seed %d: %s is %d at %d, and not %d", seed, total.Expression(), got, n, want)
 			}
 		}

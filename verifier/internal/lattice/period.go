@@ -15,7 +15,7 @@ const (
 // since cases that cannot happen together are gone. It is nil unless the new form was found, and shown to be equal.
 func (s *Space) ByPeriod(x *poly.Int, size *poly.Atom) *poly.Int {
 	span := s.Big(size.High).Sub(s.Big(size.Low)).Plus(1)
-	values := x.Table(size, size.Low.Int64(), int(span.Min(s.Const(4*maxPeriod)).Low.Int64()))
+	values := x.Along(size, size.Low.Int64(), int(span.Min(s.Const(4*maxPeriod)).Low.Int64()))
 	if len(values) < 2 {
 		return nil
 	}

@@ -64,6 +64,9 @@ func (w *walker) wrap(x *poly.Int, t number) *poly.Int {
 func (w *walker) fit(s *state, x *poly.Int, t number) *poly.Int {
 	x = w.reduce(x, t.bits)
 	low, high := w.rangeOf(t)
+	if values := w.threads().Int(x); values != nil && !x.IsConst() {
+		return w.fitEach(x, values, t)
+	}
 	if x.Sub(low).Div(w.Power(t.bits)).IsConst() || !w.assume(s, x.Within(low, high), x) {
 		return w.wrap(x, t)
 	}
@@ -77,7 +80,7 @@ func (w *walker) assume(s *state, holds *poly.Cond, x *poly.Int) bool {
 	case holds == w.False || x.Has(poly.Opaque) || w.wrapping[w.in] || w.in != nil && w.in.Class == ir.BitField:
 		return false
 	default:
-		w.nodes = append(w.nodes, &claim{w.place(s), holds, Overflow, fmt.Sprintf("%s may overflow", x), w.in})
+		w.nodes = append(w.nodes, &claim{place: w.place(s), holds: holds, kind: Overflow, what: fmt.Sprintf("%s may overflow", x), site: w.in})
 	}
 	return true
 }

@@ -5,11 +5,12 @@ import (
 	"slices"
 
 	"warpproof/internal/poly"
+	"warpproof/internal/srcpos"
 	"warpproof/verifier/internal/ir"
 	"warpproof/verifier/internal/term"
 )
 
-// Safety needs nothing of data, so the walk leaves them as unknown functions. A walk that keeps values also
+// Safety needs nothing of data, so the walk leaves them as unknown functions. It also
 // notes what each of those stands for, by its name. That is its source.
 type sources map[string]source
 
@@ -25,7 +26,7 @@ type constantRead struct {
 // A definition is of an unknown, whose first arguments are the rounds of the loops around it.
 type definition struct {
 	counters []*poly.Int
-	meaning  any // a *poly.Int that had grown too large, a *fetched, a *carried or a *gathered
+	meaning  any // a *poly.Int that had grown too large, a *fetched, a *carried, a *gathered or a *mixed
 }
 
 // A fetched is some bytes that an access has read.
@@ -39,6 +40,21 @@ type fetched struct {
 type carried struct {
 	entry, next *poly.Int // next is nil if a round leaves nothing there
 	bits        int
+	at          *srcpos.Position
+}
+
+// A mixed is made in some way of some values or, under a condition, of bits that nothing wrote.
+type mixed struct {
+	values      []*poly.Int
+	isUnwritten *poly.Cond
+}
+
+func (w *walker) mix(bits int, values ...*poly.Int) *poly.Int {
+	return w.define(w.anything(bits), &mixed{values, w.False})
+}
+
+func (w *walker) unwritten(bits int) *poly.Int {
+	return w.define(w.anything(bits), &mixed{nil, w.True})
 }
 
 // A gathered is one result of a collective.
@@ -55,11 +71,11 @@ type collective struct {
 	accesses []*access
 }
 
-func (w *walker) keepsValues() bool { return w.sources != nil }
+func (w *walker) keepsValues() bool { return w.isForValues }
 
 // define gives a meaning to an unknown that was just made, and returns it.
 func (w *walker) define(x *poly.Int, meaning any) *poly.Int {
-	if a := x.Atom(); w.keepsValues() && a != nil {
+	if a := x.Atom(); a != nil {
 		w.sources[a.Name] = &definition{slices.Clone(w.counters), meaning}
 	}
 	return x
@@ -68,7 +84,7 @@ func (w *walker) define(x *poly.Int, meaning any) *poly.Int {
 // apply returns the result of an operation on data.
 func (w *walker) apply(op term.Operation, rounding term.Rounding, args ...*poly.Int) *poly.Int {
 	name := fmt.Sprint(op, rounding)
-	if w.keepsValues() && (rounding == term.Nearest || slices.ContainsFunc(args, isData)) {
+	if rounding == term.Nearest || slices.ContainsFunc(args, isData) {
 		w.sources[name] = op
 	}
 	return w.function(name, int(op.Type.Width()), args...)
@@ -105,13 +121,15 @@ func (n *induction) defineCarried(start, back *state, exits []edge) {
 	later := map[*poly.Int]*poly.Int{}
 	for _, l := range locations(start.cells) {
 		x, next := start.cells[l].x, back.cells[l]
-		if n.trends[l] < uniform || x.Atom() == nil || next.bits != start.cells[l].bits {
+		if n.trends[l] < uniform || x.Atom() == nil {
 			continue
+		} else if next.bits != start.cells[l].bits {
+			next = cell{bits: start.cells[l].bits}
 		}
 		n.sources[x.Atom().Name] = &definition{
-			append(slices.Clone(n.counters), n.counter.Value), &carried{n.entry.cells[l].x, next.x, next.bits},
+			append(slices.Clone(n.counters), n.counter.Value), &carried{n.entry.cells[l].x, next.x, next.bits, n.walker.at},
 		}
-		if next.x != nil && next.x != x && isData(next.x) && isData(x) {
+		if n.keepsValues() && next.x != nil && next.x != x && isData(next.x) && isData(x) {
 			later[next.x] = n.at(n.counter.Value.Plus(1)).Int(x)
 		}
 	}

@@ -32,8 +32,10 @@ type walker struct {
 	nodes      []node
 	in         *ir.Statement
 	at, caller *srcpos.Position // of in, and of the call or launch of its function
+	lines      srcpos.SourceMap // from the running module to a Python program
 	copies     int64
 	counters   []*poly.Int // of the loops around
+	innermost  *induction  // of those loops
 	isLossy    bool        // unrolling would have kept something that was lost
 	launch     *launch     // nil in host code
 	launcher   *state      // of the host, at a launch or a copy
@@ -43,7 +45,9 @@ type walker struct {
 	hostVariables   map[*ptx.Variable]*array
 	constants       map[any]bool // the origins of the arrays that were read as if nothing wrote them
 	clocks, holders *array
-	sources         sources // nil unless it keeps values
+	sources         sources
+	launchesTriton  bool // which a module that was linked from its kernels does not say
+	isForValues     bool
 	hostSide
 }
 
@@ -236,9 +240,9 @@ func (w *walker) block(f *frame, b *ir.Block, s *state) (edges []edge) {
 func (w *walker) positionOf(in *ptx.Instruction) *srcpos.Position {
 	switch {
 	case in.At != nil:
-		return in.At.CalledFrom(w.caller)
+		return w.lines.Apply(in.At).CalledFrom(w.caller)
 	case in.Line > 0:
-		return &srcpos.Position{Line: in.Line}
+		return w.lines.Apply(&srcpos.Position{Line: in.Line})
 	}
 	return w.at
 }
@@ -267,7 +271,7 @@ func (w *walker) step(f *frame, s *state, in *ir.Instruction) bool {
 	w.in, w.at = in.Statement, w.positionOf(in.Statement.Source)
 	return w.attempt(s, func() {
 		o := operation{walker: w, frame: f, state: s}
-		if op, ok := in.Op.(ir.Collective); ok && w.keepsValues() {
+		if op, ok := in.Op.(ir.Collective); ok {
 			o.gather(in, op)
 		} else {
 			o.execute(in)

@@ -215,8 +215,8 @@ func (s *survey) lanesWith(condition *poly.Cond, among uint32) (lanes uint32, op
 	} else if condition == s.True {
 		return among, 0
 	}
-	first, yes, no := condition.Decision()
-	r := s.read(first)
+	side, isEqual, yes, no := condition.Root()
+	r := s.read(poly.Comparison{Side: side, IsEqual: isEqual})
 	at, hasValue := s.at[r.axis]
 	if r.axis != 0 && !hasValue {
 		return 0, r.axis

@@ -22,7 +22,7 @@ func (c *counter) widthsOf(l *launch) (widths []width) {
 		return whole
 	}
 	size, varying, rest := sizes[0], threads.Terms[0].Factors[0], c.True
-	values := varying.Value.Table(size, size.Low.Int64(), sizesTried)
+	values := varying.Value.Along(size, size.Low.Int64(), sizesTried)
 	for i, value := range values {
 		when := rest
 		if i+1 < len(values) && values[i+1] == value {

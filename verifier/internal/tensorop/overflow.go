@@ -63,11 +63,17 @@ func (c *call) scalarsOf(rule conversion) (scalars []Scalar) {
 func convertedType(name string, rule conversion, result *Tensor) shapes.Type {
 	switch onHost := result.Buffer.Host; {
 	case name == "assign_subscript", onHost && result.Len() == 1 && (name == "scalar_tensor" || strings.Contains(name, "full")):
-		return working(result.Type) // the CPU makes a single 16-bit float with no check
+		return Working(result.Type) // the CPU makes a single 16-bit float with no check
 	case rule.widens && (!onHost || !rule.onlyOnGPU):
-		return working(result.Type)
+		return Working(result.Type)
 	}
 	return result.Type
+}
+
+// Conversions returns the arguments that an operation converts if they are scalars, and the type that they must fit.
+func Conversions(name string, result shapes.Type, onHost bool) (arguments []int, to shapes.Type) {
+	several := &Tensor{Buffer: &machine.Buffer{Host: onHost}, Type: result, Dims: []int64{2}}
+	return conversions[name].arguments, convertedType(name, conversions[name], several)
 }
 
 // CheckScalar reports a fault for the inputs that put a scalar outside the range of a type. A real
