@@ -27,6 +27,7 @@ func (o operation) copyAsync(op *ir.CopyAsync) {
 			values = append(values, isValid.Pick(x, o.Zero))
 		}
 		for _, a := range o.accessesSince(before) {
+			a.served = served{size: op.Size, isFree: at > 0}
 			if at == 0 && piece < op.Size {
 				o.require(&state{guard: a.guard}, a.array.aligns(a.offset, op.Size), finding.Misaligned,
 					"a copy from %s may be misaligned", a.array.name)

@@ -91,7 +91,7 @@ func (c *checker) bundles() (all []*bundle) {
 	order := c.protocol.order()
 	for _, e := range eventsOf[*access](c.protocol) {
 		k := key{access: *e.node, guard: e.guard, launch: e.launch}
-		k.place, k.copies, k.values, k.collective = (place{}), 0, nil, nil
+		k.place, k.copies, k.values, k.collective, k.served = (place{}), 0, nil, nil, (served{})
 		if len(e.loops) > 0 {
 			k.innermost = e.loops[len(e.loops)-1]
 		}

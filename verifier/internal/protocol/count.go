@@ -63,7 +63,7 @@ func Count(ctx context.Context, subject Subject) (tally Tally, err error) {
 		c.settle(subject)
 		c.checkClaims(Unmodelled, finding.BadLaunch, finding.Assert)
 		for _, e := range eventsOf[*access](c.protocol) {
-			c.checkAlignment(e)
+			c.checkAlignment(event[*access]{e.node.whole(), e.scope})
 		}
 		tally.Open = c.Open
 		if c.Open == nil {
@@ -196,6 +196,9 @@ func (t Tally) At(metric cost.Metric, sizes map[string]int64) (count int64, ok b
 		if evaluate(size, values).Low.Cmp(big.NewInt(sizes[name])) != 0 {
 			return 0, false
 		}
+	}
+	if values.Substitution().Cond(t.Family.Domain) == p.False {
+		return 0, false
 	}
 	return evaluate(t.Formulas[metric].Value, values).Int64()
 }

@@ -66,7 +66,7 @@ func (o operation) moveMatrix(op *ir.MoveMatrix) {
 		for _, a := range o.touchPiece(piece.LT(o.Const(pieces)), address.Add(row.Mul(apart)).Add(within.Times(size)), op.Space, size, v) {
 			if a.array.space == ir.Shared { // which serves a matrix column by column
 				column, down := piece.DivMod(o.Const(int64(runs)))
-				a.servedShift = down.Sub(row).Mul(apart).Add(column.Sub(within).Times(size))
+				a.served.shift = down.Sub(row).Mul(apart).Add(column.Sub(within).Times(size))
 			}
 			atStart := &state{guard: a.guard.And(piece.EQ(o.Zero))}
 			o.require(atStart, a.array.aligns(a.offset, alignment), Unmodelled,

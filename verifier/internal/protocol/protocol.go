@@ -79,14 +79,20 @@ type access struct {
 	isReadOnly bool // it promises that the launch has not written these bytes
 	// isForOthers is set if the thread only gives the address, and lanes of its warp make the access.
 	isForOthers bool
-	// servedShift is how far from here the piece is that the cost model gives this lane, if any lane may stand for any.
-	servedShift *poly.Int
+	served      served
 	// isAsync is set if it may happen at any time until the thread has awaited its next group of copies.
 	isAsync bool
 	// These say what is written: some of one size in a row, or else what a collective stores.
 	values     *[]*poly.Int
 	collective *collective
 	update     term.Operation // with which an atomic combines its value
+}
+
+// served says how the cost model sees an access that is one piece of an instruction. Its zero value leaves the access as it is.
+type served struct {
+	shift  *poly.Int // to the piece that the model gives this lane, if any lane may stand for any
+	size   int64     // of the whole that this piece starts
+	isFree bool      // an earlier piece has paid for it
 }
 
 // An overwrite is work of the host that changes an array in a way that the walk does not follow.

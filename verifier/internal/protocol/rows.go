@@ -17,16 +17,25 @@ const (
 	maxShortRows = 32
 )
 
+// whole returns a copy of an access, with all the bytes that it pays for.
+func (a *access) whole() *access {
+	whole := *a
+	if !a.served.isFree {
+		whole.size = max(a.size, a.served.size)
+	}
+	return &whole
+}
+
 func (c *counter) countAccess(a *access, s scope) {
 	metric, isCounted := map[ir.Space]cost.Metric{ir.Shared: cost.BankConflicts, ir.Global: cost.Sectors}[a.array.space]
 	total := c.sums[metric]
-	if !isCounted || c.refutes(s.within()) {
+	if !isCounted || a.served.isFree || c.refutes(s.within()) {
 		return
 	} else if c.copiesAt(s, a.copies) == scattered || a.copies == scattered { // which it also is for one of several arrays
 		total.add(c.costOf(s, eachLane, c.True), 1)
 		return
 	}
-	address := a.array.address.Add(a.offset).Add(cmp.Or(a.servedShift, c.Zero))
+	address := a.array.address.Add(a.offset).Add(cmp.Or(a.served.shift, c.Zero))
 	general := c.costOfAccess(a, s, address, nil)
 	if general.slack > wantedSlack {
 		for _, length := range poly.Atoms(termsOf(address, func(term *poly.Int) bool { return term.Has(poly.Lane) })) {

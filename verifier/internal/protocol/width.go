@@ -52,9 +52,9 @@ func (c *counter) count(n node, s scope) {
 		at := scope{guard: w.Cond(s.guard).And(w.when), launch: w.launch, loops: s.loops}
 		switch n := n.(type) {
 		case *access:
-			fixed := *n
+			fixed := n.whole()
 			fixed.offset = w.Int(n.offset)
-			c.countAccess(&fixed, at)
+			c.countAccess(fixed, at)
 		case *work:
 			fixed := *n
 			if n.taken != nil {
