@@ -166,6 +166,15 @@ func (s *Spec) Override(assignments string) (_ *Spec, err error) {
 	return out, nil
 }
 
+// Redeclare returns s with another type and shape for each tensor, such as "f32[M,N]".
+func (s *Spec) Redeclare(typeOf func(tensor string) string) (*Spec, error) {
+	other := *s
+	other.tensors = lists.Map(s.tensors, func(d *tensorDecl) *tensorDecl {
+		return &tensorDecl{Tensor: d.Tensor, name: d.name, text: d.Name + ":" + typeOf(d.Name)}
+	})
+	return Parse(other.String())
+}
+
 // Names returns every name that is declared, in order.
 func (s *Spec) Names() []string { return slices.Clone(s.order) }
 

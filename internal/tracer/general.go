@@ -2,10 +2,14 @@ package tracer
 
 import (
 	"cmp"
+	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+
+	"warpproof/shapes"
 )
 
 // General makes a Trace stand for all the sizes that meet its guards. Each number in the Trace is then that at
@@ -35,6 +39,9 @@ type Expression struct {
 	Bits     uint64 // of a "constant", as f64 or i64
 	Args     []Form
 }
+
+// A Formula is an expression for Python: an operator and the Formulas of its arguments, "size" and a name, or "constant" and a number.
+type Formula []any
 
 // A Guard is something that Python learnt about the sizes.
 type Guard struct {
@@ -122,4 +129,24 @@ func (t *Trace) course() (steps []string) {
 		steps = append(steps, step)
 	}
 	return slices.Compact(steps)
+}
+
+// A GeneralSurvey describes a Problem at all the sizes that meet the guards of its Trace, which has no events.
+type GeneralSurvey struct {
+	Trace  *Trace
+	Posed  json.RawMessage
+	Inputs []Declaration
+	Others []Declaration // the weights and the outputs, which those guards do not cover
+}
+
+// A Declaration is a tensor as %shapes has it: Text follows the colon.
+type Declaration struct {
+	Name, Text string
+}
+
+// Generalise runs a problem at an instance, with some of the sizes varying.
+func (c Client) Generalise(ctx context.Context, p Problem, in shapes.Instance, varying map[Slot]Slot) (survey GeneralSurvey, err error) {
+	constants := Request{Instance: in, Varying: varying}.describeConstants()
+	err = c.call(ctx, "trace.generalise", object{"sizes": p.Sizes, "constants": constants}, &survey, p.Source)
+	return survey, err
 }

@@ -239,6 +239,10 @@ type Rehearsal struct {
 	Results  []*Value         `json:"results,omitzero"`  // of a Call
 	Storages map[int]*Storage `json:"storages,omitzero"` // those that it made
 	Several  bool             `json:"several"`           // Python gets a list
+
+	// For a general trace, Shapes has the dimensions of each result, or Refusal says why it cannot.
+	Shapes  [][]Formula `json:"shapes,omitzero"`
+	Refusal string      `json:"refusal,omitempty"`
 }
 
 // Operands returns all that an event may read.

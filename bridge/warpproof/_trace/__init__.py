@@ -33,7 +33,7 @@ def register(program: object) -> tuple[str, str]:
 
 def install(peer: Peer) -> None:
     """Answer the tracer's requests from the other end of peer, in this process."""
-    for method in ("load", "inputs", "survey", "lend", "run"):
+    for method in ("load", "inputs", "survey", "generalise", "lend", "run"):
         peer.handlers[f"trace.{method}"] = functools.partial(_serve, peer, method)
 
 

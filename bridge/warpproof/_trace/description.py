@@ -2,7 +2,7 @@
 
 import base64
 
-from . import caller
+from . import caller, sizes
 from .events import Json, Storage, leading_to
 from .recording import Recording
 from .skim import Redo
@@ -76,6 +76,14 @@ def of_storage(recording: Recording, storage: Storage) -> Json:
 
 def rehearse(recording: Recording) -> Json:
     """Ask the verifier what the last event gives, whatever the inputs hold."""
-    if recording.expressions:  # the answer would be for one choice of sizes
-        return {}
-    return caller.ask("trace.rehearse", _so_far(recording)) or {}
+    if recording.expressions and recording.events[-1].fields["kind"] != "call":
+        return {}  # the answer would be for one choice of sizes
+    return caller.ask("trace.rehearse", for_all_sizes(recording, _so_far(recording))) or {}
+
+
+def for_all_sizes(recording: Recording, described: Json) -> Json:
+    """Add the expressions and the guards, if the run stands for many sizes."""
+    if not (table := recording.expressions):
+        return described
+    described = sizes.describe(table, described)
+    return {**described, "general": table.describe(), "places": recording.places.describe()}

@@ -50,6 +50,7 @@ class Table:
     def __init__(self, listing: Listing, places: Places, is_free: Callable[[], bool]) -> None:
         """`is_free` reports whether a real that is asked for only serves to draw a weight."""
         self.listing, self.places, self.is_free = listing, places, is_free
+        self.sizes: Json = {}  # by name
         self._known: dict[object, Expression] = {}
         self._numbers: dict[Expression, int] = {}
         self._described: list[Json] = []
@@ -73,6 +74,16 @@ class Table:
         if type(value) is int and args[-1].maybe_as_int() == unit is not None:
             return args[0]
         return self.intern(op, args, value)
+
+    def parse(self, formula: list[Any]) -> "Expression":
+        """Return what another process spelt as a tree, which names the sizes of the request."""
+        match formula:
+            case ["size", name]:
+                size = self.sizes[name]
+                return self.constant(size) if type(size) is int else size.node
+            case ["constant", value]:
+                return self.constant(float(value) if isinstance(value, str) else value)
+        return self.apply(formula[0], *map(self.parse, formula[1:]))
 
     def rely_on(self, condition: "Expression", **remarks: Any) -> bool:
         if condition.op != "constant" and condition not in self._guards:
@@ -133,6 +144,14 @@ class Expression:
         return self
 
     expr = property(clone)
+
+    def formula(self) -> list[Any]:
+        """Return what Table.parse takes. Reals go as text."""
+        if self.op == "size":
+            return ["size", *self.operands]
+        if self.op in ("constant", "smear"):
+            return ["constant", repr(self.hint) if self.is_float() else self.pinned()]
+        return [self.op, *(operand.formula() for operand in self.operands)]
 
     def _graph_repr(self) -> str:
         return f"(size {self.serial})"

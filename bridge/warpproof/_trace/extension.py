@@ -3,6 +3,7 @@
 import contextlib
 import difflib
 import inspect
+import math
 import os
 import re
 import shlex
@@ -14,8 +15,9 @@ from unittest import mock
 import torch
 from torch.utils import cpp_extension
 
-from . import description, number
+from . import description, number, sizes
 from .events import Json
+from .expressions import Table
 from .listing import Listing
 from .places import Places
 from .recording import current
@@ -85,6 +87,8 @@ class Extension:
         if "results" not in rehearsal:
             # If that was a fault, the verifier meets it again and never comes to this.
             recording.halt(f"what {name} returns could not be learnt without the inputs")
+        if recording.expressions:
+            _generalise(name, rehearsal, recording.expressions)
         event.fields["results"] = rehearsal["results"]
         results = [_adopt(result, rehearsal["storages"]) for result in rehearsal["results"]]
         event.writes |= {recording.storage(t) for t in tensors_in(results)}
@@ -94,6 +98,17 @@ class Extension:
             for described, value in zip(rehearsal["results"], results, strict=True)
         ]
         return results if rehearsal["several"] else results[0] if results else None
+
+
+def _generalise(name: str, rehearsal: Json, table: Table) -> None:
+    """Give the results the shapes that they have at all sizes. The verifier checks those later."""
+    if why := rehearsal.get("refusal"):
+        current().halt(f"what {name} returns could not be learnt for all sizes: {why}")
+    for result, formulas in zip(rehearsal["results"], rehearsal.get("shapes", ()), strict=True):
+        view, dims = result["tensor"], [sizes.of(table.parse(formula)) for formula in formulas]
+        view["dims"], view["strides"] = dims, [math.prod(dims[i + 1 :]) for i in range(len(dims))]
+        if made := rehearsal["storages"].get(str(view["storage"])):
+            made["bytes"] = math.prod(dims) * DTYPES[made["type"]].itemsize
 
 
 def _adopt(result: Json | None, storages: dict[str, Json]) -> torch.Tensor | None:

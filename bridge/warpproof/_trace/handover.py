@@ -10,6 +10,7 @@ from typing import Any
 
 import torch
 
+from . import sizes
 from .events import Json
 from .pretence import making
 from .recording import current
@@ -65,6 +66,8 @@ class Sender(DispatchMode):
         kind = type(value)
         if value is None or kind in (bool, str):
             return value
+        if sizes.is_varying(value):
+            return ["varying", value.node.formula()]
         if kind in _TEXTUAL.values():
             return [kind.__name__, str(value)]
         if kind in _SEQUENCES.values():
@@ -74,7 +77,7 @@ class Sender(DispatchMode):
         if kind in (torch.Tensor, torch.nn.Parameter):
             storage = current().storage(value)
             self._used[storage.index] = storage
-            return [kind.__name__, current().view(value)]
+            return [kind.__name__, self._encode(current().view(value))]
         if kind.__module__ == "numpy" and getattr(value, "shape", None) == ():
             return self._encode(value.item())
         if name := _library_name(value):
@@ -127,7 +130,7 @@ def unpack(packed: Json) -> Any:
         with making(side), torch._C.DisableTorchFunction():
             made = func(*_decode(args, memories), **_decode(kwargs, memories))
         for (_, view), tensor in zip(results, tensors_in(made), strict=True):
-            memories[view["storage"]] = recording.storage(tensor).memory
+            memories[_decode(view, memories)["storage"]] = recording.storage(tensor).memory
     return _decode(packed["value"], memories)
 
 
@@ -138,9 +141,12 @@ def _decode(encoded: Any, memories: dict[int, torch.UntypedStorage]) -> Any:
         case [kind, text] if kind in _TEXTUAL:
             return _TEXTUAL[kind](text)
         case ["Tensor", view]:
+            view = _decode(view, memories)
             return rebuilt(memories[view["storage"]], view)
         case ["Parameter", view]:
-            return torch.nn.Parameter(rebuilt(memories[view["storage"]], view), requires_grad=False)
+            return torch.nn.Parameter(_decode(["Tensor", view], memories), requires_grad=False)
+        case ["varying", formula] if table := current().expressions:
+            return sizes.of(table.parse(formula))
         case ["name", [library, name]]:
             return vars(_LIBRARIES[library])[name]
         case ["module", [[library, name], state]]:

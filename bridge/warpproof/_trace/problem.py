@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from . import entry, handover
+from . import entry, handover, sizes
 from .entry import Misuse
 from .events import Json
 from .program import Program
@@ -40,12 +40,12 @@ def _assigned(target: ast.expr, value: ast.expr) -> Iterator[tuple[str, Any]]:
 
 
 class Problem:
-    """A problem in its own process. `sizes` has Python literals for its top-level variables."""
+    """A problem in its own process. `literals` has Python literals for its top-level variables."""
 
-    def __init__(self, program: Program, sizes: dict[str, str] | None) -> None:
+    def __init__(self, program: Program, literals: dict[str, str] | None) -> None:
         self.program = program
         self.originals = constants(program)
-        self.overrides = {name: self._value(name, text) for name, text in (sizes or {}).items()}
+        self.overrides = {name: self._value(name, text) for name, text in (literals or {}).items()}
         self._namespace: dict[str, Any] | None = None
 
     def _value(self, name: str, text: str) -> Any:
@@ -56,7 +56,10 @@ class Problem:
 
     def load(self) -> dict[str, Any]:
         if self._namespace is None:
-            namespace, name = self.program.load(self.overrides), self.program.name
+            namespace, name = (
+                self.program.load(self.overrides | _sizes_for_all()),
+                self.program.name,
+            )
             if "get_inputs" not in namespace:
                 raise Misuse(f"{name} has no get_inputs, so write its shapes out")
             for size in self.overrides.keys() - namespace.keys():
@@ -87,7 +90,9 @@ class Problem:
         others = inputs | dict.fromkeys(tensors)
         return {
             "originals": {name: repr(value) for name, value in self.originals.items()},
-            "overrides": {name: repr(value) for name, value in self.overrides.items()},
+            "overrides": {
+                n: repr(v) for n, v in self.overrides.items() if n not in _sizes_for_all()
+            },
             "tensors": tensors,
             "inputs": offer(sender, self.program, "get_inputs", lambda: others),
             "init_inputs": init_inputs,
@@ -103,9 +108,10 @@ class PosedProblem:
     def load(self) -> dict[str, Any]:
         """An answer often repeats its problem's sizes. Those that it left as they were follow."""
         own, originals = constants(self._answer), self._posed["originals"]
+        given = {name: ast.literal_eval(text) for name, text in self._posed["overrides"].items()}
         overrides = {
-            name: ast.literal_eval(text)
-            for name, text in self._posed["overrides"].items()
+            name: value
+            for name, value in (given | _sizes_for_all()).items()
             if name in own and name in originals and own[name] == ast.literal_eval(originals[name])
         }
         return self._answer.load(overrides)
@@ -127,12 +133,18 @@ def of_request(program: Program, described: Json) -> Problem | PosedProblem:
     return Problem(program, described["sizes"])
 
 
+def _sizes_for_all() -> Json:
+    """Return the integers of the request if it is for many sizes, whether or not each varies."""
+    table = current().expressions
+    return {n: v for n, v in table.sizes.items() if isinstance(v, int)} if table else {}
+
+
 def entry_arguments(inputs: Json, declared: Json) -> tuple[list[str], list[Any]]:
     """Return a problem's inputs as text and as values, with the declared tensors for its own."""
     pairs = [
         (name, declared[name])
         if value is _DECLARED or isinstance(value, torch.Tensor)
-        else (repr(value), value)
+        else (repr(sizes.at_sample(value)), value)
         for name, value in inputs.items()
     ]
     return [text for text, _ in pairs], [value for _, value in pairs]

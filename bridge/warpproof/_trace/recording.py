@@ -78,7 +78,9 @@ class Recording:
     def vary_sizes(self, request: Json) -> Json:
         """Make the run stand for many sizes. Return the request, with numbers that vary."""
         self.expressions = Table(self.listing, self.places, self.is_setting_up)
-        return dict(sizes.in_request(self.expressions, request))
+        varying: Json = sizes.in_request(self.expressions, request)
+        self.expressions.sizes = varying["constants"]
+        return varying
 
     def need_one_size(self, what: str) -> None:
         if self.expressions:

@@ -15,7 +15,7 @@ from .places import Places
 from .problem import Problem, offer
 from .program import Program
 from .recording import Halt, Recording
-from .survey import Survey, survey
+from .survey import Survey, for_all_sizes, survey
 from .tensors import learn_types
 
 
@@ -53,6 +53,10 @@ def _lend(program: Program, request: Json) -> Json | None:
 def _survey(program: Program, request: Json) -> Json:
     problem = Problem(program, request["sizes"])
     return dataclasses.asdict(survey(problem, request["operations"], poses=True))
+
+
+def _generalise(program: Program, request: Json) -> Json:
+    return for_all_sizes(Problem(program, request["sizes"]), request)
 
 
 def _inputs(program: Program, request: Json) -> Json:
@@ -107,6 +111,7 @@ _HANDLERS = {
     "load": _load,
     "inputs": _inputs,
     "survey": _survey,
+    "generalise": _generalise,
     "lend": _lend,
     "run": run.one_configuration,
 }

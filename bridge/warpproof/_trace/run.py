@@ -119,12 +119,8 @@ def trace(recording: Recording, program: Program, request: Json) -> Json:
             message = f" ({error})" if str(error) else ""
             place = recording.places.add(program.listing.raised_at(error))
             recording.fail(f"fails its assertion{message}", "which stops the program", place)
-    described = {**description.of_run(recording), **run.remarks}
-    if table := recording.expressions:
-        described = sizes.describe(table, described)
-        described |= {"general": table.describe(), "places": recording.places.describe()}
     return {
-        **described,
+        **description.for_all_sizes(recording, {**description.of_run(recording), **run.remarks}),
         "skipped": program.skipped,
         "listed": program.listing.parts(),
         # What a live object imports was often imported before, and is found through its code.

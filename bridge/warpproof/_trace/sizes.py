@@ -16,6 +16,8 @@ from . import printing
 from .events import Json
 from .expressions import Expression, Table, bits_of
 
+_SPELLINGS = {"add": "({}+{})", "sub": "({}-{})", "mul": "({}*{})", "floordiv": "({}/{})"}
+_SPELLINGS |= {"mod": "({}%{})", "min": "min({},{})", "max": "max({},{})"}
 SYMBOLIC = (torch.SymInt, torch.SymFloat, torch.SymBool)
 
 
@@ -164,6 +166,20 @@ def at_sample(value: Any) -> Any:
 def keyed(value: Any) -> Any:
     """Return what is equal only for values that are so at all sizes, and can be printed."""
     return _through(value, lambda number: number.node.str())
+
+
+def spelt(size: Any) -> str:
+    """Return an integer as an expression of %shapes."""
+    return _spelt(size.node) if is_varying(size) else str(size)
+
+
+def _spelt(x: Expression) -> str:
+    if x.op == "size":
+        return str(x.operands[0])
+    is_division = x.op in ("floordiv", "mod")
+    if x.op not in _SPELLINGS or (is_division and of(x.operands[0]) < 0):  # C rounds that up
+        return f"({x.pinned()})" if x.hint < 0 else str(x.pinned())
+    return _SPELLINGS[x.op].format(*map(_spelt, x.operands))
 
 
 def convert(to: Callable[[Any], Any], value: Any) -> Any:

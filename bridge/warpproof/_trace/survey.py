@@ -1,5 +1,6 @@
 """Learns the tensors of a problem, and what it costs to verify, by running it."""
 
+import copy
 import ctypes
 import math
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from typing import Any
 
 import torch
 
-from . import description, entry, modes, results, weights
+from . import description, entry, modes, results, sizes, weights
 from .events import Json, leading_to
 from .problem import Problem, construct
 from .recording import Halt, Recording
@@ -30,35 +31,75 @@ class Survey:
 def survey(problem: Problem, modelled: list[str], poses: bool = False) -> Survey:
     program = problem.program
     recording = Recording(program.listing, program.target)
+    with tracing(recording, program, modelled):
+        posed, args, tensors, warnings = _pose(problem, recording, poses)
+        tensors += _run(problem, recording, args)
+    trace = description.of_run(recording)
+    counts = [math.prod(t["dims"]) for t in tensors]
+    counts += [math.prod(out["dims"]) for event in trace["events"] for out in event.get("outs", ())]
+    products = sum(_products(event) for event in trace["events"] if event["kind"] == "op")
+    return Survey(tensors, warnings, max(counts, default=0), products, posed)
+
+
+def for_all_sizes(problem: Problem, request: Json) -> Json:
+    """Spell the tensors in terms of the sizes. The guards are those of the inputs alone.
+
+    Every trace has its own for the weights and the outputs, and the verifier compares the shapes.
+    """
+    program = problem.program
+    recording = Recording(program.listing, program.target)
+    recording.vary_sizes(request)
+    with tracing(recording, program, request["operations"]):
+        posed, args, tensors, _ = _pose(problem, recording, poses=True)
+        inputs = list(map(_spelt, tensors))
+        guarded = copy.deepcopy(description.for_all_sizes(recording, {}))
+        others = list(map(_spelt, _run(problem, recording, args)))
+    return {"trace": guarded, "posed": posed, "inputs": inputs, "others": others}
+
+
+def _spelt(tensor: Json) -> Json:
+    text = f"{tensor['type']}[{','.join(map(sizes.spelt, tensor['dims']))}]"
+    if bounds := tensor.get("range"):
+        text += "=" + "..".join(map(sizes.spelt, bounds))
+    return {"name": tensor["name"], "text": text}
+
+
+def _pose(
+    problem: Problem, recording: Recording, poses: bool
+) -> tuple[Json | None, list[Any], list[Json], list[str]]:
+    """Return what an answer needs, the arguments, the declarations of the inputs, and warnings."""
     tensors: list[Json] = []
     warnings: list[str] = []
+    args = []
+    try:
+        posed = problem.pose() if poses else None
+        for name, value in problem.inputs().items():
+            if isinstance(value, torch.Tensor):
+                tensors.append(_declaration(recording, name, value))
+                warnings += _caveats(recording, name, value)
+                value = recording.create(tensors[-1]["type"], value.shape, declared=name)
+            args.append(value)
+    except Halt as halt:
+        raise entry.Misuse(f"in {problem.program.name}, {halt}") from None
+    return posed, args, tensors, warnings
+
+
+def _run(problem: Problem, recording: Recording, args: list[Any]) -> list[Json]:
+    """Return the declarations of the weights and the outputs."""
     returned: list[Any] = []
-    with tracing(recording, program, modelled):
-        try:
-            posed = problem.pose() if poses else None
-            args = []
-            for name, value in problem.inputs().items():
-                if isinstance(value, torch.Tensor):
-                    tensors.append(_declaration(recording, name, value))
-                    warnings += _caveats(recording, name, value)
-                    value = recording.create(tensors[-1]["type"], value.shape, declared=name)
-                args.append(value)
-            returned = results.leaves_of(_call(problem, recording, args))
-        except Halt as halt:
-            if not recording.has_begun():
-                raise entry.Misuse(f"in {program.name}, {halt}") from None
-        outputs = [_output(recording, f"output{i or ''}", v) for i, v in enumerate(returned)]
-    trace = description.of_run(recording)
-    storages = [storage for storage in trace["storages"] if storage]
-    for storage in storages:
+    try:
+        returned = results.leaves_of(_call(problem, recording, args))
+    except Halt as halt:
+        if not recording.has_begun():
+            raise entry.Misuse(f"in {problem.program.name}, {halt}") from None
+    outputs = [_output(recording, f"output{i or ''}", v) for i, v in enumerate(returned)]
+    tensors = []
+    for storage in filter(None, description.of_run(recording)["storages"]):
         if (weight := storage.get("weight")) and "fill" not in weight:
             name = weight["name"].replace(".", "_")
             kind, dims = storage["type"], weight["dims"]
             tensors.append({"name": name, "type": kind, "dims": dims, "isWeight": True})
-    sizes = [math.prod(t["dims"]) for t in tensors + outputs]
-    sizes += [math.prod(out["dims"]) for event in trace["events"] for out in event.get("outs", ())]
-    products = sum(_products(event) for event in trace["events"] if event["kind"] == "op")
-    return Survey(tensors + outputs, warnings, max(sizes, default=0), products, posed)
+    return tensors + outputs
 
 
 def _call(problem: Problem, recording: Recording, args: list[Any]) -> Any:

@@ -4,6 +4,7 @@ package arrange
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -23,6 +24,34 @@ type Setting struct {
 	declared shapes.Instance
 	problem  *tracer.Problem
 	gpu      gpu.Model
+
+	General General // is zero unless the traces are to stand for other sizes too
+}
+
+// General has what Python needs to run on sizes that vary.
+type General struct {
+	Varying map[tracer.Slot]tracer.Slot // as in tracer.Request
+	// ResultShapes answers for the call of C++ that ends a trace.
+	ResultShapes func(context.Context, *tracer.Trace) ([][]tracer.Formula, error)
+	Posed        json.RawMessage // of the question's problem, if it has one
+}
+
+func (g General) serving(client tracer.Client) tracer.Client {
+	if g.Varying == nil {
+		return client
+	}
+	atSample := client.Rehearse
+	client.Rehearse = func(ctx context.Context, t *tracer.Trace) tracer.Rehearsal {
+		answer := atSample(ctx, t)
+		if answer.Results != nil {
+			var err error
+			if answer.Shapes, err = g.ResultShapes(ctx, t); err != nil {
+				answer.Refusal = err.Error()
+			}
+		}
+		return answer
+	}
+	return client
 }
 
 // An Arrangement is one way for a question's programs to run in a Setting. There are several only if
@@ -46,7 +75,7 @@ type Arrangement struct {
 // NewSetting lets the question's problem, if it has one, choose the tensors.
 func NewSetting(ctx context.Context, q *question.Question, instance shapes.Instance, model gpu.Model) (Setting, error) {
 	instance, problem, err := q.Pose(ctx, instance)
-	return Setting{q, instance, problem, model}, err
+	return Setting{Question: q, declared: instance, problem: problem, gpu: model}, err
 }
 
 // All traces the programs of a question, and arranges their configurations.
@@ -110,12 +139,7 @@ func (s Setting) Arrange(traces ...[]*tracer.Trace) (all []*Arrangement, err err
 func (s Setting) name(side int) string { return s.Question.Subjects[side].Name() }
 
 // Trace returns a trace for each configuration of a subject. One that is not Python has a single nil.
-func (s Setting) Trace(ctx context.Context, side int) ([]*tracer.Trace, error) {
-	return s.TraceVarying(ctx, side, nil)
-}
-
-// TraceVarying is Trace, for general traces unless varying is nil.
-func (s Setting) TraceVarying(ctx context.Context, side int, varying map[tracer.Slot]tracer.Slot) (_ []*tracer.Trace, err error) {
+func (s Setting) Trace(ctx context.Context, side int) (_ []*tracer.Trace, err error) {
 	subjects := s.Question.Subjects
 	source := subjects[side].Source
 	if source.Language != cudaparse.Python && s.Question.Backward {
@@ -125,13 +149,16 @@ func (s Setting) TraceVarying(ctx context.Context, side int, varying map[tracer.
 		return []*tracer.Trace{nil}, nil
 	}
 	request := tracer.Request{Source: source, Instance: s.declared, GPU: s.gpu, Train: s.Question.Train, Problem: s.problem}
+	if s.General.Posed != nil {
+		request.Problem = &tracer.Problem{Source: s.problem.Source, Sizes: s.problem.Sizes, Posed: s.General.Posed}
+	}
 	if len(subjects) == 2 {
 		request.Companion, request.IsFirst = subjects[1-side].Source, side == 0
 	}
 	if request.Steps, err = subjects[side].Steps(s.declared); err != nil {
 		return nil, err
 	}
-	request.Backward, request.Configs, request.Varying = s.Question.Backward, s.Question.Configs, varying
+	request.Backward, request.Configs, request.Varying = s.Question.Backward, s.Question.Configs, s.General.Varying
 	if steps := request.Steps; request.Backward && steps != nil && (len(steps) != 1 || len(steps[0].Results) == 0) {
 		return nil, fmt.Errorf("--backward needs the %%launch of %s to be one call with a result, as in y = f(x)", source.Name)
 	}
@@ -141,7 +168,7 @@ func (s Setting) TraceVarying(ctx context.Context, side int, varying map[tracer.
 			declared = append(declared, step.Scratch)
 		}
 	}
-	traces, err := runner.Client(source, declared).Run(ctx, request)
+	traces, err := s.General.serving(runner.Client(source, declared)).Run(ctx, request)
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package forall
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -32,6 +33,7 @@ type part struct {
 type partition struct {
 	question *question.Question
 	declared *shapes.Spec
+	posed    json.RawMessage // what an answer needs of the question's problem, at all sizes
 	families []*shapes.Family
 	pieces   map[piecesKey][]*protocol.Piece
 }
@@ -86,6 +88,11 @@ func (p *partition) parts(ctx context.Context, condition string, multiples map[s
 func (p *partition) begin(ctx context.Context) (err error) {
 	if p.question.Backward {
 		return protocol.Limit("gradients are not modelled for all sizes")
+	}
+	if p.question.Problem != nil {
+		if err := p.poseForAllSizes(ctx); err != nil {
+			return err
+		}
 	}
 	if p.families, err = p.declared.Families(nil); err != nil {
 		return protocol.Limit(err.Error())

@@ -14,6 +14,7 @@ import (
 	"warpproof/shapes"
 	"warpproof/verifier/internal/arrange"
 	"warpproof/verifier/internal/protocol"
+	"warpproof/verifier/internal/runner"
 )
 
 type varying = map[tracer.Slot]tracer.Slot
@@ -53,11 +54,35 @@ func (p *partition) trace(ctx context.Context, key piecesKey, sample shapes.Inst
 	if err != nil {
 		return nil, err
 	}
-	traces, err := setting.TraceVarying(ctx, key.side, slots)
+	if slots != nil {
+		setting.General = arrange.General{Varying: slots, Posed: p.posed}
+		setting.General.ResultShapes = func(ctx context.Context, t *tracer.Trace) ([][]tracer.Formula, error) {
+			return p.resultShapes(ctx, key, sample, t)
+		}
+	}
+	traces, err := setting.Trace(ctx, key.side)
 	if failure, ok := errors.AsType[*cudaparse.Error](err); ok && slots == nil {
 		failure.Message = fmt.Sprintf("at %s, %s", sizesText(sample), failure.Message)
 	}
 	return traces, err
+}
+
+// resultShapes walks the call that ends a trace, on tensors of which only the shapes are known.
+func (p *partition) resultShapes(ctx context.Context, key piecesKey, sample shapes.Instance, t *tracer.Trace) ([][]tracer.Formula, error) {
+	call := &tracer.Trace{Events: t.Events[len(t.Events)-1:], Extensions: t.Extensions, General: t.General}
+	call.Storages = lists.Map(t.Storages, func(s *tracer.Storage) *tracer.Storage {
+		if s == nil {
+			return nil
+		}
+		return &tracer.Storage{Name: s.Name, Type: s.Type, Bytes: s.Bytes, BytesOf: s.BytesOf}
+	})
+	program := p.question.Subjects[key.side]
+	build, err := runner.Link(ctx, program.Source, call, runner.Variant{})
+	if err != nil {
+		return nil, err
+	}
+	subject := protocol.Subject{Family: p.families[key.family], Launch: program.Launch, Build: build, Sample: sample, Trace: call}
+	return protocol.ResultShapes(ctx, subject)
 }
 
 // whyNotGeneral says why a run gave no traces that stand for other sizes, or returns "".

@@ -49,14 +49,8 @@ func extract(ctx context.Context, subject Subject, known *refinements) *protocol
 		}
 	}
 	for {
-		w := &walker{
-			Pool: subject.Family.Pool, refinements: known, ctx: ctx, image: subject.Build.Image, constants: map[any]bool{},
-			copiesOf: map[*ir.Block]int64{}, arrays: map[*poly.Atom]*array{},
-			variables: map[*ptx.Variable]*array{}, hostVariables: map[*ptx.Variable]*array{},
-		}
-		w.sources, w.isForValues = sources{}, subject.keepsValues
-		w.clocks, w.holders = w.newArray(array{space: counts}), w.newArray(array{space: counts})
-		s := &script{w, subject.Build, &state{w.True, map[location]cell{}}, extents, map[string]*tensor{}, map[string]*view{}}
+		s := newScript(ctx, subject, known, extents)
+		w := s.walker
 		for _, t := range subject.Sample.Tensors {
 			s.declare(t)
 		}
@@ -102,6 +96,17 @@ type script struct {
 	returned map[string]*view
 }
 
+func newScript(ctx context.Context, subject Subject, known *refinements, extents map[string]shapes.Extent) *script {
+	w := &walker{
+		Pool: subject.Family.Pool, refinements: known, ctx: ctx, image: subject.Build.Image, constants: map[any]bool{},
+		copiesOf: map[*ir.Block]int64{}, arrays: map[*poly.Atom]*array{},
+		variables: map[*ptx.Variable]*array{}, hostVariables: map[*ptx.Variable]*array{},
+	}
+	w.sources, w.isForValues = sources{}, subject.keepsValues
+	w.clocks, w.holders = w.newArray(array{space: counts}), w.newArray(array{space: counts})
+	return &script{w, subject.Build, &state{w.True, map[location]cell{}}, extents, map[string]*tensor{}, map[string]*view{}}
+}
+
 func (s *script) declare(t shapes.Tensor) {
 	extent, bytes := s.extents[t.Name], t.Type.Bytes()
 	for _, d := range extent.Dims {
@@ -142,8 +147,9 @@ func (s *script) element(t shapes.Tensor, values []*poly.Int, index *poly.Int) *
 // An argument is what a statement passes.
 type argument struct {
 	shapes.Arg
-	tensor *tensor   // of a tensor or a scalar
-	value  *poly.Int // an integer or an offset, or nil
+	tensor *tensor     // of a tensor or a scalar
+	value  *poly.Int   // an integer or an offset, or nil
+	real   *realNumber // that Python passes
 	// isFixed is set if its Number is the same at all sizes.
 	isFixed bool
 }
@@ -169,6 +175,8 @@ func (w *walker) scalar(s *state, a argument, to term.Type, isBool bool) *poly.I
 		x = w.constant(a.tensor.array, w.Zero, a.tensor.element)
 	}
 	switch {
+	case to.IsFloat() && a.real != nil:
+		return w.realBits(a.real, to)
 	case to.IsFloat() && a.Kind == shapes.NumberArg && a.isFixed:
 		return w.Big(new(big.Int).SetUint64(to.FloatBits(a.Number.Real)))
 	case x == nil || !to.IsFloat() && a.isReal():
@@ -205,7 +213,7 @@ func (s *script) execute(step shapes.Step, c shapes.Configuration) {
 		if s.named[arg.Name] == nil && (arg.Kind == shapes.TensorArg || arg.Kind == shapes.ScalarArg) {
 			refuse("it is not known which tensor %s is", arg.Name)
 		}
-		s.arguments = append(s.arguments, argument{arg, s.named[arg.Name], c.Args[i], c.IsFixed[i]})
+		s.arguments = append(s.arguments, argument{Arg: arg, tensor: s.named[arg.Name], value: c.Args[i], isFixed: c.IsFixed[i]})
 	}
 	switch step.Kind {
 	case shapes.ScratchStep:

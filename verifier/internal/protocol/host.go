@@ -15,12 +15,13 @@ import (
 
 // hostSide is what the walk knows of the call statement in progress.
 type hostSide struct {
-	arguments []argument
-	tensors   []*tensor // by handle, counted from 1
-	results   []*tensor
-	untaken   *tensor
-	pending   map[*array]pendingLaunch
-	hostLoops int // around the current launch
+	arguments    []argument
+	tensors      []*tensor // by handle, counted from 1
+	results      []*tensor
+	untaken      *tensor
+	pending      map[*array]pendingLaunch
+	isFromPython bool
+	hostLoops    int // around the current launch
 }
 
 type pendingLaunch struct {
@@ -81,6 +82,7 @@ func (o operation) elementType(i int) shapes.Type { return host.ElementType(quer
 
 func (o operation) scalarArgument() {
 	t := o.elementType(1)
+	o.admitFromPython(o.passed(), tensorop.TypeOf(t), false)
 	o.write(o.state, o.argument(2), ir.Generic, t.Bytes(), o.scalar(o.state, o.passed(), tensorop.TypeOf(t), t == shapes.Bool))
 }
 

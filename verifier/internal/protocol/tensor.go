@@ -53,6 +53,7 @@ func (o operation) hold() {
 }
 
 func (o operation) tensorArgument() {
+	o.admitFromPython(o.passed(), 0, true)
 	switch a := o.passed(); {
 	case a.Kind == shapes.NoneArg:
 		o.result(o.Zero)

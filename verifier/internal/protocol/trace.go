@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"math/big"
@@ -24,11 +25,17 @@ type player struct {
 	trace    *tracer.Trace
 	weights  map[string]string
 	storages []*array // once each is used
+
+	isRehearsal bool // its last call has no results yet
+}
+
+func (s *script) newPlayer(subject Subject) *player {
+	t, given := subject.Trace, slotsOf(subject.Family, subject.Launch)
+	return &player{script: s, forms: formsOf(t, s.Pool, given), trace: t, weights: subject.Weights, storages: make([]*array, len(t.Storages))}
 }
 
 func (s *script) play(subject Subject) {
-	t := subject.Trace
-	p := &player{s, formsOf(t, s.Pool, slotsOf(subject.Family, subject.Launch)), t, subject.Weights, make([]*array, len(t.Storages))}
+	t, p := subject.Trace, s.newPlayer(subject)
 	for _, step := range subject.Steps {
 		if step.Kind == shapes.ScratchStep {
 			s.declare(step.Scratch)
@@ -70,8 +77,9 @@ func (p *player) requireNoState(call []node) {
 			kept = append(kept, p.storages[pair[0]])
 		}
 	}
+	isKept := func(a *array) bool { return slices.Contains(kept, a) || a.declared != nil && a.space != ir.Shared }
 	scope{guard: p.True}.visit(call, func(n node, _ scope) {
-		if slices.ContainsFunc(writtenBy(n), func(a *array) bool { return slices.Contains(kept, a) }) {
+		if slices.ContainsFunc(writtenBy(n), isKept) {
 			refuse(problem)
 		}
 	})
@@ -97,6 +105,8 @@ func (p *player) perform(i int) {
 		p.operate(e)
 	case tracer.Launch:
 		p.launchTriton(e)
+	case tracer.Call:
+		p.callExtension(e)
 	case tracer.Return:
 		p.giveResults(e, i == len(p.trace.Events)-1)
 	case tracer.Assert:
@@ -264,7 +274,10 @@ func (p *player) bitsOf(number value, to shapes.Type) *poly.Int {
 			return p.realBits(x, tensorop.TypeOf(to))
 		}
 	case item:
-		return p.itemBits(x, to)
+		if scalar := p.declaredScalar(x); scalar != nil {
+			return p.scalar(p.state, argument{Arg: shapes.Arg{Kind: shapes.ScalarArg}, tensor: scalar}, tensorop.TypeOf(to), to == shapes.Bool)
+		}
+		refuse("a kernel is given a number that is computed from data, which is not modelled for all sizes")
 	}
 	return nil
 }
@@ -282,19 +295,13 @@ func (w *walker) realBits(r *realNumber, to term.Type) *poly.Int {
 	return w.function(name, int(to.Width()))
 }
 
-// itemBits follows a scalar of %shapes through the wider copies that Python makes of it.
-func (p *player) itemBits(x item, to shapes.Type) *poly.Int {
-	p.requireWritten(p.state, &use{views: []*view{x.view}})
-	if !p.isUnchanged(x.array) {
-		if from := p.copiedInto(x.view); from != nil {
-			return p.itemBits(item{from}, to)
-		}
-		return p.unknown(int(to.Bytes())*8, 0)
-	} else if x.array.input == nil || !x.array.input.Scalar || x.kind != x.array.input.Type {
-		return p.unknown(int(to.Bytes())*8, 0)
+// declaredScalar follows a scalar of %shapes through the wider copy that Python makes of it. It returns nil for any other number.
+func (p *player) declaredScalar(x item) *tensor {
+	from := cmp.Or(p.copiedInto(x.view), x.view)
+	if declared := from.array.input; declared == nil || !declared.Scalar || from.kind != declared.Type || !p.isUnchanged(from.array) {
+		return nil
 	}
-	scalar := argument{Arg: shapes.Arg{Kind: shapes.ScalarArg}, tensor: &tensor{x.array, x.kind, nil}}
-	return p.scalar(p.state, scalar, tensorop.TypeOf(to), to == shapes.Bool)
+	return &tensor{from.array, from.kind, nil}
 }
 
 // isUnchanged reports whether the walk may take an array to hold what it started with, and notes that it does.
@@ -319,7 +326,7 @@ func (p *player) copiedInto(to *view) (from *view) {
 		}
 	})
 	isWidest := to.kind == shapes.F64 || to.kind == shapes.I64
-	if writers != 1 || from == nil || len(from.dims) > 0 || !isWidest || from.kind.IsFloat() != to.kind.IsFloat() || from.array.origin == nil {
+	if writers != 1 || from == nil || len(from.dims) > 0 || !isWidest || from.kind.IsFloat() != to.kind.IsFloat() {
 		return nil
 	}
 	return from

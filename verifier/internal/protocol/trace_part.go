@@ -20,7 +20,6 @@ type Part struct {
 	// Given says what sets it apart from the rest of the family, as conditions of %shapes.
 	Given []string
 
-	Least shapes.Instance
 	// Sample has sizes that are equal only if they must be, so that weights can be told apart by their shapes.
 	Sample shapes.Instance
 	values poly.Values // at Sample
@@ -33,7 +32,7 @@ func Intersect(ctx context.Context, family *shapes.Family, programs ...[]*Piece)
 		if err != nil {
 			return nil, Limit(err.Error())
 		}
-		return []*Part{{Family: family, Pieces: make([]*Piece, len(programs)), Least: least, Sample: least}}, nil
+		return []*Part{{Family: family, Pieces: make([]*Piece, len(programs)), Sample: least}}, nil
 	}
 	err = withChecker(ctx, family, func(c *checker) {
 		for _, pieces := range c.meetings(programs, family.Pool.True) {
@@ -90,11 +89,7 @@ func (c *checker) narrow(whole *shapes.Family, pieces []*Piece) *Part {
 	part := &Part{Family: c.family, Pieces: pieces, Given: c.family.NarrowingOf(whole)}
 	part.Given = append(part.Given, lists.Map(conjuncts, (*poly.Cond).String)...)
 	c.family.Domain, c.known = c.family.Domain.And(c.all(conjuncts)), map[*poly.Cond]verdict{}
-	part.values, part.Least = c.least(c.family.Pool.True)
-	part.Sample = part.Least
-	if slices.ContainsFunc(pieces, (*Piece).hasWeights) {
-		part.values, part.Sample = c.least(c.unlikeSizes())
-	}
+	part.values, part.Sample = c.least(c.unlikeSizes())
 	return part
 }
 
@@ -180,10 +175,6 @@ func (c *checker) unlikeSizes() *poly.Cond {
 		others = append(others, size)
 	}
 	return unlike
-}
-
-func (p *Piece) hasWeights() bool {
-	return p != nil && slices.ContainsFunc(p.Traces[0].Storages, func(s *tracer.Storage) bool { return s != nil && s.Weight != nil })
 }
 
 // Traces returns those of a program, with the shapes that they have at Sample. One that is not Python has a single nil.

@@ -22,12 +22,12 @@ func (p *player) call(e *tracer.Event) []host.Result {
 	}
 	p.Lineage.Receive()
 	p.followStream(e)
-	extension := p.Build.extensions[e.Index]
-	if skipped := p.Trace.Skipped; len(skipped) > 0 && extension.outline.State != "" {
+	if p.Build.MayMissState(p.Trace, e) {
 		unsupported("line %d was skipped at the top level, and may set the extension's variable %s: "+
-			"set variables in a module's constructor, and put tests under if __name__ == '__main__'", skipped[0], extension.outline.State)
+			"set variables in a module's constructor, and put tests under if __name__ == '__main__'",
+			p.Trace.Skipped[0], p.Build.extensions[e.Index].outline.State)
 	}
-	results, err := p.server().Call(extension.Callee(extension.boundCall(e)), p.site(e), args)
+	results, err := p.server().Call(p.Build.Called(e), p.site(e), args)
 	if errors.Is(err, host.ErrNoneForTensor) {
 		p.fail(e, "passes None to "+e.Name+" for a Tensor", "so Python raises a TypeError: declare the parameter as std::optional<Tensor>")
 		return nil

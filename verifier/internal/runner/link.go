@@ -81,6 +81,17 @@ func Link(ctx context.Context, source cudaparse.Source, t *tracer.Trace, variant
 // Kernel returns one of the Triton kernels of a trace.
 func (b *Build) Kernel(index int) *ptx.Function { return b.kernels[index] }
 
+// Called returns the kernel that wraps a call of an extension.
+func (b *Build) Called(e *tracer.Event) *ptx.Function {
+	extension := b.extensions[e.Index]
+	return extension.Callee(extension.boundCall(e))
+}
+
+// MayMissState reports whether a top-level line that was skipped may have set a variable of the extension that is called.
+func (b *Build) MayMissState(t *tracer.Trace, e *tracer.Event) bool {
+	return len(t.Skipped) > 0 && b.extensions[e.Index].outline.State != ""
+}
+
 func extensionSource(program cudaparse.Source, e tracer.Extension) cudaparse.Source {
 	program.Language, program.Text, program.Defines, program.Includes = cudaparse.CUDA, e.Text, e.Defines, e.Includes
 	program.MaxRegisters = e.MaxRegisters
