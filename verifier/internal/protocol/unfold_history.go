@@ -25,6 +25,7 @@ type history struct {
 	found    map[search]*indexed.Expr
 	carried  map[search]*indexed.Recurrence
 	versions map[versionKey]*indexed.Tensor
+	seen     map[*access]moment
 	passable map[*access]int
 }
 
@@ -52,7 +53,8 @@ func (k *kernel) historyOf(a *array) *history {
 		h := &history{
 			kernel: k, array: a, moments: map[*access]moment{}, turns: map[*loop]*poly.Atom{}, periods: map[*loop]int64{}, phases: map[*access]*loop{},
 			isTabled: map[*access]bool{}, tables: map[tableKey]table{}, found: map[search]*indexed.Expr{},
-			carried: map[search]*indexed.Recurrence{}, versions: map[versionKey]*indexed.Tensor{}, passable: map[*access]int{},
+			carried: map[search]*indexed.Recurrence{}, versions: map[versionKey]*indexed.Tensor{}, seen: map[*access]moment{},
+			passable: map[*access]int{},
 		}
 		h.root = h.record(&stretch{}, k.launch.body)
 		return h
@@ -121,8 +123,11 @@ func (t *thread) fetchAt(by *access, offset *poly.Int, size int64) *indexed.Expr
 	case h.isTabled[by] && !slices.ContainsFunc(writes, func(w *access) bool { return !h.isTabled[w] }):
 		return h.lookBack(by, offset, size)
 	}
-	at := h.moments[by]
-	return t.read(h.version(at, h.passes(by)), offset, size, indexed.Values(h.parameters(at.stretch))...)
+	at := memo.Get(h.seen, by, func() moment { return h.lastSeen(by, h.moments[by]) })
+	if at == (moment{h.root, 0}) {
+		return t.read(t.before.contents(by.array), offset, size)
+	}
+	return t.read(h.version(at, h.passes(by, at.stretch)), offset, size, indexed.Values(h.parameters(at.stretch))...)
 }
 
 // Where the places are not fixed, the array at a moment is a tensor like that of a whole launch.
@@ -136,18 +141,50 @@ func (h *history) parameters(s *stretch) []*poly.Atom {
 	return append(variablesAmong(h.launch.blockIdx), s.counters()...)
 }
 
-// passes returns how many of the loops around a read, from the inside, have written none of its bytes in an earlier round.
-func (h *history) passes(read *access) int {
+// mayBeSeen reports whether a read may share a byte with one of some writes, in the same round of the loops around
+// a stretch. For earlier rounds, those are rounds of its own loop before that of the read.
+func (h *history) mayBeSeen(read *access, writes []*access, in *stretch, inEarlierRounds bool) bool {
+	if len(writes) == 0 {
+		return false
+	}
+	other, when := h.neighbour, h.True
+	for _, k := range in.counters() {
+		if inEarlierRounds && k == in.loop.counter {
+			when = when.And(other.Int(k.Value).LT(k.Value))
+		} else {
+			when = when.And(other.Int(k.Value).EQ(k.Value))
+		}
+	}
+	for some := range slices.Chunk(writes, 8) { // a diagram of many would be large
+		overlaps := h.False
+		for _, w := range some {
+			overlaps = overlaps.Or(h.overlap(read, w, other))
+		}
+		if !h.solver.refutesLinearly(when.And(overlaps)) {
+			return true
+		}
+	}
+	return false
+}
+
+// lastSeen goes back from a moment past the writes that a read cannot see. Unrolled reads then have one moment, and one shape.
+func (h *history) lastSeen(read *access, at moment) moment {
+	for ; at.after > 0; at.after-- {
+		if h.mayBeSeen(read, moment{&stretch{steps: at.steps[at.after-1:]}, 1}.writes(), at.stretch, false) {
+			return at
+		}
+	}
+	if at.loop == nil || h.mayBeSeen(read, at.end().writes(), at.stretch, true) {
+		return at
+	}
+	return h.lastSeen(read, at.start)
+}
+
+// passes returns how many loops, from a stretch outwards, have written none of the bytes of a read in an earlier round.
+func (h *history) passes(read *access, s *stretch) int {
 	return memo.Get(h.passable, read, func() (count int) {
-		other := twin{poly.Renaming(poly.Thread), true}
-		for s := h.moments[read].stretch; s.loop != nil; s, count = s.start.stretch, count+1 {
-			isEarlier := other.Int(s.loop.counter.Value).LT(s.loop.counter.Value)
-			for _, k := range s.start.counters() {
-				isEarlier = isEarlier.And(other.Int(k.Value).EQ(k.Value))
-			}
-			if slices.ContainsFunc(s.end().writes(), func(w *access) bool { return !h.solver.refutes(isEarlier.And(h.overlap(read, w, other))) }) {
-				break
-			}
+		for ; s.loop != nil && !h.mayBeSeen(read, s.end().writes(), s, true); s = s.start.stretch {
+			count++
 		}
 		return count
 	})

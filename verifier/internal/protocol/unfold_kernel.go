@@ -24,6 +24,7 @@ type kernel struct {
 
 	histories map[*array]*history
 	cells     map[threadAccess][]written
+	neighbour twin
 	isOrdered *bool
 	products  map[productKey]*product
 }
@@ -35,7 +36,7 @@ type threadAccess struct {
 
 func (m *memory) kernel(l *launch) *kernel {
 	k := &kernel{
-		unfolder: m.unfolder, launch: l, before: m, scopes: map[node]scope{},
+		unfolder: m.unfolder, launch: l, before: m, scopes: map[node]scope{}, neighbour: twin{poly.Renaming(poly.Thread), true},
 		histories: map[*array]*history{}, cells: map[threadAccess][]written{}, products: map[productKey]*product{},
 	}
 	cooperates := false
@@ -199,7 +200,7 @@ func (k *kernel) runsInOrder() bool {
 
 // mayOvertake reports whether a wait may put an access before one that comes earlier in the program.
 func (k *kernel) mayOvertake() bool {
-	other := twin{poly.Renaming(poly.Thread), true}
+	other := k.neighbour
 	for i, a := range k.accesses {
 		for j, b := range k.accesses {
 			if a.array != b.array || a.verb == reads && b.verb == reads {
@@ -224,6 +225,10 @@ func (k *kernel) mayOvertake() bool {
 
 // overlap returns when an access shares a byte with that of another thread of its block, or of itself in another round.
 func (k *kernel) overlap(a, b *access, other twin) *poly.Cond {
-	meet := a.offset.Sub(other.Int(b.offset)).Within(k.Const(1-a.size), k.Const(b.size-1))
-	return meet.And(k.scopes[a].within()).And(other.Cond(k.scopes[b].within()))
+	gap := a.offset.Sub(other.Int(b.offset))
+	meet := gap.Within(k.Const(1-a.size), k.Const(b.size-1))
+	if a.size == b.size { // both are aligned
+		meet = gap.EQ(k.Zero)
+	}
+	return k.plainly.Cond(meet.And(k.scopes[a].within()).And(other.Cond(k.scopes[b].within())))
 }
