@@ -177,7 +177,7 @@ func (c *conditionSearch) seemsSafe(clauses []clause) bool {
 	if c.ctx.Err() != nil || !slices.ContainsFunc(clauses, func(one clause) bool { return !one.holdsAt(c.failing) }) {
 		return false
 	}
-	parts, err := c.parts(c.ctx, conjunction(clauses, ""), nil)
+	parts, err := c.parts(c.ctx, conjunction(clauses, ""))
 	isSafe := true
 	for i := 0; i < len(parts) && isSafe && err == nil; i++ {
 		err = parts[i].eachBuild(c.ctx, 0, func(subject protocol.Subject) (isDone bool, err error) {

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"warpproof/cudaparse"
+	"warpproof/internal/gpu"
 	"warpproof/internal/poly"
 	"warpproof/shapes"
 	"warpproof/verifier/internal/cost"
@@ -50,7 +50,7 @@ func Cost(ctx context.Context, s *sweep.Sweep, spec *shapes.Spec) (costs map[str
 		} else if err != nil || !s.IsClean() {
 			return nil, err
 		}
-		samples = append(samples, wholeTiles(tallies[i])...)
+		samples = append(samples, evenly(wholeTiles(tallies[i]))...)
 	}
 	slices.SortStableFunc(samples, func(a, b shapes.Instance) int { return cmp.Compare(question.Elements(a), question.Elements(b)) })
 	samples = slices.CompactFunc(samples, func(a, b shapes.Instance) bool { return maps.Equal(a.Sizes(), b.Sizes()) })
@@ -89,12 +89,16 @@ func evenly(instances []shapes.Instance) (picked []shapes.Instance) {
 	return picked
 }
 
-// talliesOf returns a general tally for each family of sizes, and one for whole tiles if that is more exact.
+// talliesOf returns a general tally for each part of the sizes, and one for whole tiles if that is more exact. They are for
+// the first autotuned configuration and the usual GPU, as the counts of runs are.
 func talliesOf(ctx context.Context, s *sweep.Sweep, subject *question.Subject, spec *shapes.Spec) (all []tally, err error) {
-	families, given, err := familiesOf(ctx, s, subject, spec, nil)
-	for i := 0; i < len(families) && err == nil; i++ {
-		general := tally{given: given[i]}
-		if general.Tally, err = protocol.Count(ctx, families[i]); err != nil {
+	alone := s.Question.About()
+	alone.Subjects, alone.Configs = []*question.Subject{subject}, 1
+	sizes := newPartition(alone, spec)
+	parts, err := sizes.parts(ctx, "")
+	for i := 0; i < len(parts) && err == nil && parts[i].gpu == gpu.Usual; i++ {
+		general := tally{given: parts[i].Given}
+		if general.Tally, err = parts[i].count(ctx); err != nil {
 			break
 		} else if general.Open != nil {
 			s.Conclude(leaveOpen(subject, general.Open, "So the cost has no formula. %check --forall says more."))
@@ -103,8 +107,8 @@ func talliesOf(ctx context.Context, s *sweep.Sweep, subject *question.Subject, s
 		best := general
 		for _, tiles := range general.Tiles {
 			// The general formulas stand, whatever goes wrong with these.
-			if tiled, _, err := familiesOf(ctx, s, subject, spec, tiles); err == nil && best.exactness() < len(protocol.Metrics) {
-				t, err := protocol.Count(ctx, tiled[i])
+			if tiled := sizes.withMultiples(ctx, parts[i], tiles); tiled != nil && best.exactness() < len(protocol.Metrics) {
+				t, err := tiled.count(ctx)
 				if err == nil && t.Open == nil && (tally{Tally: t}).exactness() > best.exactness() {
 					best = tally{t, slices.Concat(general.given, multiplesOf(t.Family, general.Family))}
 				}
@@ -127,28 +131,20 @@ func (t tally) exactness() (count int) {
 	return count
 }
 
-// familiesOf returns a subject's optimised build for each family of sizes. Its error may be a protocol.Limit.
-func familiesOf(
-	ctx context.Context, s *sweep.Sweep, subject *question.Subject, spec *shapes.Spec, multiples map[string]int64,
-) (all []protocol.Subject, given [][]string, err error) {
-	if subject.Source.Language == cudaparse.Python {
-		return nil, nil, protocol.Limit("Python picks its kernels and grids anew at each size")
+func (p *part) count(ctx context.Context) (protocol.Tally, error) {
+	subject, err := p.subject(ctx, p.arrangements[0], 0, false)
+	if err != nil {
+		return protocol.Tally{}, err
 	}
-	alone := s.Question.About()
-	alone.Subjects = []*question.Subject{subject}
-	parts, err := partsOf(ctx, alone, spec, multiples)
-	for i := 0; i < len(parts) && err == nil; i++ {
-		var one protocol.Subject
-		one, err = parts[i].subject(ctx, parts[i].arrangements[0], 0, false)
-		all, given = append(all, one), append(given, parts[i].Given)
-	}
-	return all, given, err
+	return protocol.Count(ctx, subject)
 }
 
 func multiplesOf(tiled, general *shapes.Family) (given []string) {
-	for i, v := range tiled.Variables {
-		if v.Unit != general.Variables[i].Unit {
-			given = append(given, fmt.Sprintf("%s %% %d == 0", v.Name, v.Unit))
+	for _, v := range general.Variables {
+		if size := tiled.Sizes[v.Name]; size.IsConst() {
+			given = append(given, fmt.Sprintf("%s == %s", v.Name, size))
+		} else if unit := size.Content().Int64(); unit != v.Unit {
+			given = append(given, fmt.Sprintf("%s %% %d == 0", v.Name, unit))
 		}
 	}
 	return given

@@ -31,7 +31,7 @@ func Equiv(ctx context.Context, s *sweep.Sweep, spec *shapes.Spec) error {
 	}
 	s.Coverage, s.Trying, s.Checks = "", nil, nil
 	var proved trial.Checklist
-	parts, err := partsOf(ctx, q, spec, nil)
+	parts, err := partsOf(ctx, q, spec)
 	for side := 0; side < len(q.Subjects) && err == nil && !s.HasFailed(); side++ {
 		err = proveSafe(ctx, s, parts, side, &proved)
 	}

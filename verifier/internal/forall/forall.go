@@ -48,7 +48,7 @@ func Check(ctx context.Context, s *sweep.Sweep, spec *shapes.Spec) (r Result, er
 	}
 	s.Coverage, s.Trying = "", nil
 	var proved trial.Checklist
-	parts, err := partsOf(ctx, q, spec, nil)
+	parts, err := partsOf(ctx, q, spec)
 	if err == nil {
 		err = proveSafe(ctx, s, parts, 0, &proved)
 	}
@@ -91,7 +91,7 @@ func chooseSamples(ctx context.Context, q *question.Question, spec *shapes.Spec)
 }
 
 func printProtocol(ctx context.Context, q *question.Question, spec *shapes.Spec) (text string, err error) {
-	parts, err := partsOf(ctx, q, spec, nil)
+	parts, err := partsOf(ctx, q, spec)
 	if err == nil {
 		text, err = printPart(ctx, q, parts)
 	}

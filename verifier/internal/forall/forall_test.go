@@ -44,7 +44,7 @@ func unlessExhausted(ctx context.Context, s *sweep.Sweep, err error) error {
 func reasonOnly(t *testing.T, p question.Program, unoptimized bool) pass.Outcome {
 	t.Helper()
 	ctx, s, spec := begin(t, question.Options{}, p)
-	parts, err := partsOf(ctx, s.Question, spec, nil)
+	parts, err := partsOf(ctx, s.Question, spec)
 	for i := 0; i < len(parts) && err == nil && !s.HasFailed(); i++ {
 		var subject protocol.Subject
 		if subject, err = parts[i].subject(ctx, parts[i].arrangements[0], 0, unoptimized); err == nil {

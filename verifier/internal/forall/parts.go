@@ -47,14 +47,13 @@ func newPartition(q *question.Question, declared *shapes.Spec) *partition {
 	return &partition{question: q, declared: declared, pieces: map[piecesKey][]*protocol.Piece{}}
 }
 
-// partsOf covers the sizes of a question. A size in multiples takes only the multiples of that number. Its error may be a
-// protocol.Limit.
-func partsOf(ctx context.Context, q *question.Question, spec *shapes.Spec, multiples map[string]int64) ([]*part, error) {
-	return newPartition(q, spec).parts(ctx, "", multiples)
+// partsOf covers the sizes of a question. Its error may be a protocol.Limit.
+func partsOf(ctx context.Context, q *question.Question, spec *shapes.Spec) ([]*part, error) {
+	return newPartition(q, spec).parts(ctx, "")
 }
 
 // parts is partsOf, for only the sizes that meet a condition unless that is "".
-func (p *partition) parts(ctx context.Context, condition string, multiples map[string]int64) (all []*part, err error) {
+func (p *partition) parts(ctx context.Context, condition string) (all []*part, err error) {
 	if p.families == nil {
 		if err := p.begin(ctx); err != nil {
 			return nil, err
@@ -66,7 +65,7 @@ func (p *partition) parts(ctx context.Context, condition string, multiples map[s
 			return nil, protocol.Limit(err.Error())
 		}
 	}
-	families, err := spec.Families(multiples)
+	families, err := spec.Families(nil)
 	if err != nil {
 		return nil, protocol.Limit(err.Error())
 	}
@@ -122,7 +121,7 @@ func listedSizes(families []*shapes.Family, i int) (given []string) {
 	return given
 }
 
-func (p *partition) split(ctx context.Context, family *shapes.Family, model gpu.Model) (parts []*part, err error) {
+func (p *partition) split(ctx context.Context, family *shapes.Family, model gpu.Model) (_ []*part, err error) {
 	pieces := make([][]*protocol.Piece, len(p.question.Subjects))
 	for side, subject := range p.question.Subjects {
 		key := piecesKey{slices.IndexFunc(p.families, family.ListsLike), side, model}
@@ -133,6 +132,31 @@ func (p *partition) split(ctx context.Context, family *shapes.Family, model gpu.
 		}
 		pieces[side] = p.pieces[key]
 	}
+	return p.intersect(ctx, family, model, pieces)
+}
+
+// withMultiples returns what is left of a part if some sizes take only the multiples of a number each, or nil.
+func (p *partition) withMultiples(ctx context.Context, whole *part, multiples map[string]int64) *part {
+	families, _ := p.declared.Families(multiples) // with no multiples, it gave no error
+	family, found := lists.Find(families, whole.Family.ListsLike)
+	if !found {
+		return nil
+	}
+	pieces := make([][]*protocol.Piece, len(whole.Pieces))
+	for side, piece := range whole.Pieces {
+		if piece != nil {
+			pieces[side] = []*protocol.Piece{piece}
+		}
+	}
+	if parts, err := p.intersect(ctx, family, whole.gpu, pieces); err == nil && parts != nil {
+		return parts[0]
+	}
+	return nil
+}
+
+func (p *partition) intersect(
+	ctx context.Context, family *shapes.Family, model gpu.Model, pieces [][]*protocol.Piece,
+) (parts []*part, err error) {
 	common, err := protocol.Intersect(ctx, family, pieces...)
 	for i := 0; i < len(common) && err == nil; i++ {
 		parts = append(parts, &part{Part: common[i], gpu: model})
