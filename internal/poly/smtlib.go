@@ -167,9 +167,13 @@ func productLemmas(sides []*Int) (lemmas []*Cond) {
 			cofactors[a], sides = append(cofactors[a], q), append(sides, q)
 		}
 	}
+	group := largestGroup(sides)
 	for _, a := range strides {
 		for _, q := range cofactors[a] {
 			lemmas = append(lemmas, monotonic(a, q)...)
+			for n := int64(1); n <= group && len(lemmas) < maxLemmas; n++ {
+				lemmas = append(lemmas, keepsSign(a, q.Plus(-n)), keepsSign(a, q.Plus(n)))
+			}
 		}
 	}
 	for _, a := range strides {
@@ -180,6 +184,26 @@ func productLemmas(sides []*Int) (lemmas []*Cond) {
 		}
 	}
 	return lemmas
+}
+
+// largestGroup returns the n of a factor min(x, n), as for the last group of some tiles. Proofs about it go by cases.
+func largestGroup(sides []*Int) (n int64) {
+	const maxGroup = 16
+	for _, side := range sides {
+		for _, t := range side.Terms {
+			for _, a := range t.Factors {
+				if len(t.Factors) > 1 && a.Kind == Minimum && a.High.Cmp(big.NewInt(maxGroup)) <= 0 {
+					n = max(n, a.High.Int64())
+				}
+			}
+		}
+	}
+	return n
+}
+
+func keepsSign(stride *Atom, q *Int) *Cond {
+	zero, product := q.pool.Zero, stride.Value.Mul(q)
+	return q.GE(zero).Implies(product.GE(zero)).And(zero.GE(q).Implies(zero.GE(product)))
 }
 
 // strides returns the factors of x's products that are never negative. Those that are the same

@@ -169,7 +169,12 @@ func (o *bundler) inCoordinates(m *member, x *poly.Int) *poly.Int {
 	for _, part := range parts {
 		var times, multiple *poly.Int
 		for i := 0; i < len(m.coordinates) && times == nil; i++ {
-			times, multiple = o.relate(part.values, m.coordinates[i])
+			c := m.coordinates[i]
+			times, multiple = o.relate(part.values, c.values, o.standIns[c.stride].Value)
+			if row := rowLength(part.values, c.values); times == nil && row > 1 {
+				rows := lists.Map(c.values, func(v int64) int64 { return v / row })
+				times, multiple = o.relate(part.values, rows, o.standIns[c.stride].Value.Div(o.Const(row)))
+			}
 		}
 		if slices.Min(part.values) == slices.Max(part.values) {
 			times, multiple = o.One, o.Const(part.values[0])
@@ -181,20 +186,39 @@ func (o *bundler) inCoordinates(m *member, x *poly.Int) *poly.Int {
 	return sum
 }
 
-// relate returns a positive number, and that multiple of some values as an affine function of a coordinate, or else nil.
-func (o *bundler) relate(values []int64, c coordinate) (times, multiple *poly.Int) {
-	other := slices.IndexFunc(c.values, func(v int64) bool { return v != c.values[0] })
+// rowLength guesses what a coordinate must be divided by to give some values, as for the rows of a tile of fixed width.
+func rowLength(values, coordinate []int64) (length int64) {
+	starts := map[int64]int64{}
+	for i, v := range values {
+		if start, ok := starts[v]; !ok || coordinate[i] < start {
+			starts[v] = coordinate[i]
+		}
+	}
+	if slices.Min(coordinate) < 0 {
+		return 0
+	}
+	// The values may go in steps of several rows.
+	step := int64(0)
+	for v, start := range starts {
+		length, step = gcd(length, start-starts[values[0]]), gcd(step, v-values[0])
+	}
+	return length / max(step, 1)
+}
+
+// relate returns a positive number, and that multiple of some values as an affine function of an x that has others, or else nil.
+func (o *bundler) relate(values, others []int64, x *poly.Int) (times, multiple *poly.Int) {
+	other := slices.IndexFunc(others, func(v int64) bool { return v != others[0] })
 	if other < 0 {
 		return nil, nil
 	}
-	slope := big.NewRat(values[other]-values[0], c.values[other]-c.values[0])
+	slope := big.NewRat(values[other]-values[0], others[other]-others[0])
 	rise, run := slope.Num().Int64(), slope.Denom().Int64()
 	for i, v := range values {
-		if (v-values[0])*run != (c.values[i]-c.values[0])*rise {
+		if (v-values[0])*run != (others[i]-others[0])*rise {
 			return nil, nil
 		}
 	}
-	return o.Const(run), o.standIns[c.stride].Value.Plus(-c.values[0]).Times(rise).Plus(values[0] * run)
+	return o.Const(run), x.Plus(-others[0]).Times(rise).Plus(values[0] * run)
 }
 
 const maxStretches = 8

@@ -220,6 +220,7 @@ func (v *coverage) gap(forms ...*sweep) (gap *poly.Cond) {
 		piece = gcd(piece, w.size)
 	}
 	within := p.Variable("piece", new(big.Int), big.NewInt(forms[0].size/piece-1), poly.Run)
+	var plainest *poly.Cond
 	for _, read := range forms {
 		at := read.offset
 		if within.High.Sign() > 0 {
@@ -235,11 +236,11 @@ func (v *coverage) gap(forms ...*sweep) (gap *poly.Cond) {
 			if v.refutesLinearly(misses) {
 				return p.False
 			}
-			byAll = byAll.And(misses)
+			byAll, plainest = byAll.And(misses), cmp.Or(plainest, misses)
 		}
 		gap = cmp.Or(gap, byAll)
 	}
-	if v.refutes(gap) {
+	if v.refutesLinearly(gap) || v.refutes(plainest) {
 		return p.False
 	}
 	return gap
@@ -266,11 +267,8 @@ func (w *sweep) covers(read *sweep, at *poly.Int, way guess) *poly.Cond {
 		s.shared = append(s.shared, l.counter)
 	}
 	s.find(w.offset, at, w.guard)
-	by := s.values.Substitution()
-	covers := by.Cond(w.guard).And(at.Sub(by.Int(w.offset)).Within(p.Zero, p.Const(w.size-1)))
-	for _, unknown := range s.unknowns {
-		covers = covers.And(s.values[unknown].Within(p.Big(unknown.Low), p.Big(unknown.High)))
-	}
+	by, isProper := s.substitution()
+	covers := isProper.And(by.Cond(w.guard)).And(at.Sub(by.Int(w.offset)).Within(p.Zero, p.Const(w.size-1)))
 	return covers.And(w.precedes(read, by))
 }
 

@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"cmp"
+"maps"
 	"slices"
 
 	"warpproof/internal/lists"
@@ -27,6 +28,7 @@ type solution struct {
 	shared   []*poly.Atom // the reader has these too
 	values   poly.Values
 	digits   poly.Values
+	found []*poly.Atom // the keys of digits, in order
 	parts    []share // of expressions that are still to be taken apart
 }
 
@@ -58,6 +60,31 @@ func (s *solution) find(x, target *poly.Int, guard *poly.Cond) {
 			s.values[unknown] = s.Const(s.otherwise).Min(s.Big(unknown.High))
 		}
 	}
+}
+
+// substitution returns one that puts in the values of the unknowns, provided that a condition holds. It spares the solver
+// a division by a size, by putting in the digit that is meant to come of it.
+func (s *solution) substitution() (by *poly.Substitution, provided *poly.Cond) {
+	values := maps.Clone(s.values)
+	divisions := lists.Filter(s.found, func(a *poly.Atom) bool {
+		return (a.Kind == poly.Quotient || a.Kind == poly.Remainder) && !a.Args[1].IsConst()
+	})
+	for _, a := range divisions {
+		values[a] = s.digits[a]
+	}
+	by, provided = values.Substitution(), s.True
+	for _, unknown := range s.unknowns {
+		provided = provided.And(values[unknown].Within(s.Big(unknown.Low), s.Big(unknown.High)))
+	}
+	for _, a := range divisions {
+		x, d := a.Args[0], a.Args[1]
+		rest := by.Int(x).Sub(cmp.Or(values[x.Div(d).Atom()], s.Zero).Mul(by.Int(d)))
+		provided = provided.And(rest.Within(s.Zero, by.Int(d).Plus(-1)))
+		if a.Kind == poly.Remainder {
+			provided = provided.And(rest.EQ(values[a]))
+		}
+	}
+	return by, provided
 }
 
 func (s *solution) unknownsIn(x *poly.Int) []*poly.Atom {
@@ -143,6 +170,7 @@ func (s *solution) takeDigits(digits []digit, stride, target *poly.Int) *poly.In
 			value = value.Add(s.Big(d.Low))
 		}
 		s.digits[d.Atom] = value
+		lists.AddOnce(&s.found, d.Atom)
 	}
 	return rest.Add(rows.Mul(stride))
 }
