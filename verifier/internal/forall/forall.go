@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"warpproof/internal/finding"
 	"warpproof/internal/lists"
 	"warpproof/shapes"
 	"warpproof/verifier/internal/pass"
@@ -27,7 +28,7 @@ const (
 
 // A Result is what Check adds to a sweep's answer.
 type Result struct {
-	Protocol string   // if it was asked for
+	Protocol string // if it was asked for
 }
 
 // Check answers for the whole of each range. A few small sizes come first, since they show most faults at once.
@@ -155,7 +156,7 @@ func proveBuild(ctx context.Context, s *sweep.Sweep, program *question.Subject, 
 func follow(ctx context.Context, s *sweep.Sweep, lead protocol.Lead) (shown bool) {
 	q, instance := s.Question, *lead.Instance
 	switch {
-	case question.IsSmall(instance):
+	case question.IsSmall(instance), lead.Kind == finding.Uninitialized: // any other block might write it
 		q.Blocks = nil
 	case lead.Blocks == nil:
 		q.Blocks = question.SingleBlocks(0)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"sync/atomic"
 	"testing"
 
@@ -90,7 +89,7 @@ func TestForAllNeverProvesWhatSomeSizeRefutes(t *testing.T) {
 		proved.Add(1)
 		ctx, every, spec := begin(t, question.Options{OptimizedOnly: seed%3 == 0}, p)
 		err := unlessExhausted(ctx, every, every.Run(ctx, spec))
-		if err != nil || slices.ContainsFunc(every.Findings, func(f pass.Sighting) bool { return f.Kind != "uninitialized" }) {
+		if err != nil || len(every.Findings) > 0 {
 			t.Errorf("proved, but got %+v, %v for %s of\n%s", every.Outcome, err, p.Launch, p.Source.Text)
 		}
 	})

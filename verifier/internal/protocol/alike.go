@@ -37,7 +37,7 @@ type partition struct {
 // classify returns the classes of what two writes store, or nil.
 func (c *checker) classify(a, b event[*access]) (values [2][]class) {
 	l := a.launch
-	if l.waitsDiverge || !l.hasFixedBlock() {
+	if l.waitsDiverge || l.hasNamedBarriers || !l.hasFixedBlock() {
 		return values
 	}
 	key := classifierKey{l, l.isTriton && a.node.array.space == ir.Shared}

@@ -124,7 +124,6 @@ func (o *bundler) abstract(m *member) (offset *poly.Int, guard *poly.Cond) {
 		return m.node.offset, m.guard
 	}
 	m.coordinates, offset = l.separate(m.node.offset)
-	isOther := func(x *poly.Int) bool { return l.threads.Int(x) == nil }
 	for _, c := range m.coordinates {
 		if o.standIns[c.stride] == nil {
 			limit := o.Power(maxCoordinateBits)
@@ -133,7 +132,7 @@ func (o *bundler) abstract(m *member) (offset *poly.Int, guard *poly.Cond) {
 		}
 		offset = offset.Add(c.stride.Mul(o.standIns[c.stride].Value))
 	}
-	for thread, isActive := range l.threads.Cond(m.within().Weaken(isOther)) {
+	for thread, isActive := range l.threads.Cond(l.threadsWith(m.within())) {
 		// Equal coordinates give equal places, and that others may too only costs a query.
 		var near, far int64
 		for _, c := range m.coordinates {
@@ -148,8 +147,8 @@ func (o *bundler) abstract(m *member) (offset *poly.Int, guard *poly.Cond) {
 		}
 	}
 	slices.SortFunc(m.spots, func(a, b spot) int { return cmp.Or(cmp.Compare(a.at, b.at), a.thread-b.thread) })
-	rest := m.guard.Weaken(func(x *poly.Int) bool { return !isOther(x) })
-	m.isExact = l.hasFixedBlock() && rest.And(m.guard.Weaken(isOther)) == m.guard && !offset.Has(poly.Opaque)
+	rest := m.guard.Weaken(func(x *poly.Int) bool { return l.threads.Int(x) != nil })
+	m.isExact = l.hasFixedBlock() && rest.And(l.threadsWith(m.guard)) == m.guard && !offset.Has(poly.Opaque)
 	return offset, rest.Rewrite(func(side *poly.Int, isEqual bool) *poly.Cond {
 		if side.Has(poly.Lane) && !offset.Has(poly.Opaque) {
 			side = o.inCoordinates(m, side)

@@ -85,6 +85,7 @@ func Check(ctx context.Context, subject Subject, follow func(Lead) bool) (result
 		c.checkIdleReads()
 		c.checkReadOnly()
 		c.checkWaits()
+		c.checkNamedBarriers()
 		c.checkClaims(Unmodelled)
 		if !subject.SkipsUnwritten && c.Open == nil { // it rests on the absence of races
 			c.checkUnwritten(bundles, subject.Sample.Tensors)
@@ -96,7 +97,7 @@ func Check(ctx context.Context, subject Subject, follow func(Lead) bool) (result
 
 // settle walks the subject until all that the walk assumed is proved.
 func (c *checker) settle(subject Subject) {
-	known, isSettled := &refinements{map[*ir.Statement]bool{}, map[any]bool{}}, false
+	known, isSettled := &refinements{wrapping: map[*ir.Statement]bool{}, written: map[any]bool{}}, false
 	for walks := 1; !isSettled && !c.isDone(); walks++ {
 		c.protocol, isSettled = extract(c.ctx, subject, known), true
 		c.protocol.visit(func(n node, s scope) {

@@ -23,11 +23,12 @@ type coverage struct {
 type sweep struct {
 	scope
 	clock
-	array     *array
-	offset    *poly.Int
-	size      int64
-	order     int
-	variables []*poly.Atom // of its own: not the blocks and the rounds
+	array      *array
+	offset     *poly.Int
+	size       int64
+	order      int
+	variables  []*poly.Atom // of its own: not the blocks and the rounds
+	isOfThread bool         // they are the thread's indices
 }
 
 func newCoverage(c *checker, bundles []*bundle) *coverage {
@@ -87,12 +88,13 @@ func (v *view) denseCount() (count *poly.Int, isDense bool) {
 
 func (m *member) sweep() *sweep {
 	a := m.node
-	return &sweep{scope{m.within(), m.launch, m.loops}, a.clock, a.array, a.offset, a.size, m.order, variablesOf(m.launch.threadIdx)}
+	return &sweep{scope{m.within(), m.launch, m.loops}, a.clock, a.array, a.offset, a.size, m.order, variablesOf(m.launch.threadIdx), true}
 }
 
 // sweeps returns some that reach no more than a bundle does.
 func (b *bundle) sweeps() (all []*sweep) {
-	isExact := !slices.ContainsFunc(b.members, func(m *member) bool { return !m.isExact }) && !b.namesThread()
+	isExact := !slices.ContainsFunc(b.members, func(m *member) bool { return !m.isExact }) && !b.namesThread() &&
+		(!b.launch.hasNamedBarriers || b.node.array.space != ir.Shared) // those order only some threads
 	if whole := b.lattice(b.members); isExact && whole != nil {
 		whole.order = b.members[len(b.members)-1].order
 		return []*sweep{whole}
@@ -182,7 +184,7 @@ func (v *coverage) misses(a *access) *poly.Cond {
 	if v.gaps[b] == nil {
 		all := b.lattice(b.members)
 		if all == nil {
-			all = &sweep{b.scope, b.node.clock, a.array, b.node.offset, a.size, b.members[0].order, nil}
+			all = &sweep{b.scope, b.node.clock, a.array, b.node.offset, a.size, b.members[0].order, nil, false}
 		}
 		all.guard = all.within()
 		v.gaps[b] = v.gap(all)
@@ -285,9 +287,16 @@ func (w *sweep) precedes(read *sweep, by *poly.Substitution) *poly.Cond {
 	}
 	if w.launch != nil && w.launch == read.launch {
 		byRounds(true)
-		for _, times := range [][2]*poly.Int{{by.Int(w.syncwarps), read.syncwarps}, {by.Int(w.barriers), read.barriers}} {
-			precedes = times[0].EQ(times[1]).Choose(precedes, times[0].LT(times[1]))
+		then, writer := w.substitute(by), twin{by, true}
+		if w.launch.hasNamedBarriers { // those may order two threads against the order of the code
+			precedes = precedes.And(writer.differsIn(w.launch.threadIdx).Not())
+			precedes = precedes.Or(then.syncwarps.LT(read.syncwarps).And(writer.sharesWarp(w.launch)))
+			precedes = precedes.Or(w.launch.signals(then, read.clock, by.Cond))
+			precedes = precedes.And(p.Bool(w.isOfThread))
+		} else {
+			precedes = then.syncwarps.EQ(read.syncwarps).Choose(precedes, then.syncwarps.LT(read.syncwarps))
 		}
+		precedes = then.barriers.EQ(read.barriers).Choose(precedes, then.barriers.LT(read.barriers))
 		for _, index := range w.launch.blockIdx {
 			precedes = precedes.And(by.Int(index).EQ(index))
 		}

@@ -49,6 +49,7 @@ func extract(ctx context.Context, subject Subject, known *refinements) *protocol
 		}
 	}
 	for {
+		countedArrivals := known.countsArrivals
 		w := &walker{
 			Pool: subject.Family.Pool, refinements: known, ctx: ctx, image: subject.Build.Image, constants: map[any]bool{},
 			copiesOf: map[*ir.Block]int64{}, arrays: map[*poly.Atom]*array{},
@@ -65,7 +66,7 @@ func extract(ctx context.Context, subject Subject, known *refinements) *protocol
 		} else {
 			s.executeAll(subject.Steps, configurations)
 		}
-		isStale := false
+		isStale := known.countsArrivals != countedArrivals
 		for origin := range w.constants {
 			isStale = isStale || w.written[origin]
 		}

@@ -164,10 +164,18 @@ func (o operation) wait(name, operation string, mask uint32) *wait {
 }
 
 func (o operation) barrier(op *ir.Barrier) {
-	if op.IsCounted || o.value(op.Number, 32) != o.Zero {
-		refuse("named and counted barriers are not modelled for all sizes")
+	number := o.fit(o.state, o.value(op.Number, 32), unsigned(32))
+	o.require(o.state, number.LT(o.Const(namedBarriers)), Unmodelled, "the number of this barrier may be above 15")
+	if op.IsCounted {
+		o.arrive(op, number)
+		return
 	}
-	o.wait("barrier", fmt.Sprintf("%s %p", o.frame.stack, op), 0)
+	fixed, isFixed := number.Int64()
+	if !isFixed || fixed >= namedBarriers {
+		refuse("a barrier with no count needs a constant number")
+	}
+	o.wait("barrier", fmt.Sprintf("%s %p %d", o.frame.stack, op, fixed), 0)
+	o.launch.uncounted[fixed] = true
 	if op.Reduces != 0 {
 		o.requireWritten(o.state, &use{values: []*poly.Int{o.whole(op.Vote)}})
 		// All the threads that pass one barrier get one result.

@@ -2,7 +2,7 @@ package protocol
 
 import (
 	"cmp"
-"maps"
+	"maps"
 	"slices"
 
 	"warpproof/internal/lists"
@@ -28,8 +28,8 @@ type solution struct {
 	shared   []*poly.Atom // the reader has these too
 	values   poly.Values
 	digits   poly.Values
-	found []*poly.Atom // the keys of digits, in order
-	parts    []share // of expressions that are still to be taken apart
+	found    []*poly.Atom // the keys of digits, in order
+	parts    []share      // of expressions that are still to be taken apart
 }
 
 // A share is what the digits found so far add to an expression.

@@ -31,13 +31,22 @@ func (w *walker) start(host *state, kernel *ptx.Function, c shapes.Configuration
 		maps.DeleteFunc(w.variables, func(_ *ptx.Variable, a *array) bool { return a.space == ir.Shared })
 	}()
 	f, s := w.newFrame(kernel, nil), &state{w.True, map[location]cell{}}
-	for which := range int64(clockCount) {
+	clocks := int64(clockCount)
+	if w.countsArrivals {
+		clocks += 2 * namedBarriers
+	}
+	for which := range clocks {
 		s.cells[location{w.clocks, which}] = cell{x: w.Zero}
 	}
 	for i, param := range kernel.Params {
 		fill(s, i, w.variable(f, param))
 	}
-	l.body = w.record(func() { w.run(f, s) })
+	l.end = w.now(s)
+	l.body = w.record(func() { s = w.run(f, s) })
+	if s != nil && l.hasNamedBarriers {
+		l.end = w.now(s)
+	}
+	l.noteUsers()
 	l.noteDivergence()
 	w.nodes = append(w.nodes, l)
 }

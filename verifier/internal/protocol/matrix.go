@@ -10,12 +10,13 @@ import (
 // The instructions of tensor cores give values that may be anything, so no layout of a fragment matters here.
 
 // converge waits at an instruction that all 32 lanes must execute together, and with some operands alike.
-func (o operation) converge(uniform ...*poly.Int) {
+func (o operation) converge(uniform ...*poly.Int) *wait {
 	name := o.in.Source.Opcode
 	w := o.wait(name, fmt.Sprintf("%s %p", o.frame.stack, o.in), fullMask)
 	w.isAligned, w.uniform = true, uniform
 	isWhole := volume(o.launch.block).Mod(o.Const(warpSize)).EQ(o.Zero)
 	o.require(o.state, isWhole, Unmodelled, "this %s may be in a warp of fewer than 32 lanes", name)
+	return w
 }
 
 // touchPiece has the lanes that meet a condition each read or write some bytes of a matrix, and returns those accesses.

@@ -13,6 +13,7 @@ package protocol
 
 import (
 	"warpproof/internal/finding"
+	"warpproof/internal/lists"
 	"warpproof/internal/poly"
 	"warpproof/internal/ptx"
 	"warpproof/internal/srcpos"
@@ -100,12 +101,18 @@ type clock struct {
 	commits   *poly.Int // of groups of copies
 	// At least so many of those groups are complete now, and were at the last full syncwarp or barrier, and at the last barrier.
 	awaited, awaitedByWarp, awaitedByBlock *poly.Int
+	named                                  [namedBarriers]namedClock // empty unless the program has a barrier with a count
 }
 
 func (c clock) substitute(by *poly.Substitution) clock {
+	for i, own := range c.named {
+		if own.arrived != nil {
+			c.named[i] = namedClock{by.Int(own.arrived), by.Int(own.passed)}
+		}
+	}
 	return clock{
 		by.Int(c.barriers), by.Int(c.syncwarps), by.Int(c.meetings), by.Int(c.commits),
-		by.Int(c.awaited), by.Int(c.awaitedByWarp), by.Int(c.awaitedByBlock),
+		by.Int(c.awaited), by.Int(c.awaitedByWarp), by.Int(c.awaitedByBlock), c.named,
 	}
 }
 
@@ -122,6 +129,7 @@ type wait struct {
 	// isAligned is set if the whole warp must be at this same instruction, with the same values in uniform.
 	isAligned bool
 	uniform   []*poly.Int
+	arrival   *arrival // if it is at a barrier with a count
 }
 
 // A work is one basic block. It is not printed.
@@ -154,9 +162,16 @@ type launch struct {
 	domain              *poly.Cond   // of the indices
 	threads             *poly.Points // over threadIdx; nil if that has too many values
 	body                []node
-	// These are set if not all the threads of a block may come to each barrier, or to each wait of any kind.
-	barriersDiverge, waitsDiverge bool
-	isTriton, hasCopies           bool
+	waitsDiverge        bool // not all the threads of a block may come to each wait
+	// optionalBarriers has the guard of each barrier that some threads may miss, with counters of its own.
+	optionalBarriers    []*poly.Cond
+	isTriton, hasCopies bool
+
+	// hasNamedBarriers is set if it has barriers with counts, which order accesses that have equal clock.barriers.
+	hasNamedBarriers bool
+	users            [namedBarriers]*poly.Cond // the threads that may arrive at each with a count
+	uncounted        [namedBarriers]bool       // whether each is used with none
+	end              clock                     // of a thread that has run to its end
 }
 
 func linear(index, dims [3]*poly.Int) *poly.Int {
@@ -185,11 +200,26 @@ func (l *launch) warps() []int64 {
 // hasFixedBlock reports whether the points of l.threads are just the threads, in their order.
 func (l *launch) hasFixedBlock() bool { return l.threads != nil && volume(l.block).IsConst() }
 
+// threadsWith returns what a condition implies of the thread's index alone.
+func (l *launch) threadsWith(c *poly.Cond) *poly.Cond {
+	return c.Weaken(func(x *poly.Int) bool { return l.threads.Int(x) == nil })
+}
+
 // noteDivergence looks at the guards of a launch's waits.
 func (l *launch) noteDivergence() {
 	scope{guard: l.shared.Pool().True}.visit(l.body, func(n node, s scope) {
-		if w, ok := n.(*wait); ok && s.guard.Has(poly.Lane) {
-			l.waitsDiverge, l.barriersDiverge = true, l.barriersDiverge || w.mask == 0
+		w, ok := n.(*wait)
+		if !ok || !s.guard.Has(poly.Lane) {
+			return
+		}
+		l.waitsDiverge = true
+		if w.mask == 0 {
+			anyRound := poly.Values{}
+			for _, around := range s.loops {
+				k := around.counter
+				anyRound[k] = k.Value.Pool().Variable(k.Name, k.Low, k.High, poly.Run).Value
+			}
+			lists.AddOnce(&l.optionalBarriers, anyRound.Substitution().Cond(s.guard))
 		}
 	})
 }

@@ -66,13 +66,18 @@ func (p pair) unordered(k kinship) *poly.Cond {
 		k.sameThread = k.sameThread.And(p.Bool(k.order == 0))
 	}
 	own, others := a.clock, b.substitute(p.Substitution)
+	isSignalled := l.signals(own, others, itself).And(p.Bool(!a.isAsync)).Or(l.signals(others, own, p.Cond).And(p.Bool(!b.isAsync)))
 	if !a.isAsync && !b.isAsync {
 		isSynced := own.syncwarps.EQ(others.syncwarps).Not().And(k.sameWarp)
-		return own.barriers.EQ(others.barriers).And(k.sameThread.Or(isSynced).Not())
+		return own.barriers.EQ(others.barriers).And(k.sameThread.Or(isSynced).Or(isSignalled).Not())
 	}
 	swap := poly.Values{}
 	for _, v := range variablesOf(l.threadIdx) {
 		swap[v], swap[p.Int(v.Value).Atom()] = p.Int(v.Value), v.Value
+	}
+	together, otherThread := p.True, swap.Substitution()
+	for _, comes := range l.optionalBarriers {
+		together = together.And(comes.Xor(otherThread.Cond(comes)).Not())
 	}
 	// precedes is when an access at the time x is over by the time y.
 	precedes := func(isAsync bool, x, y clock, isEarlier *poly.Cond) *poly.Cond {
@@ -80,16 +85,19 @@ func (p pair) unordered(k kinship) *poly.Cond {
 			isSynced := x.barriers.EQ(y.barriers).And(x.syncwarps.LT(y.syncwarps)).And(k.sameWarp)
 			return x.barriers.LT(y.barriers).Or(isSynced).Or(k.sameThread.And(isEarlier))
 		}
-		// What the copying thread had awaited when both passed the last wait before y is only known if all pass it together.
-		known := y.substitute(swap.Substitution())
-		byBlock := x.commits.LT(known.awaitedByBlock).And(p.Bool(!l.barriersDiverge))
+		// What the copying thread had awaited at the last wait before y is only known if it has passed the same ones.
+		known := y.substitute(otherThread)
+		byBlock := x.commits.LT(known.awaitedByBlock).And(together)
+		if l.optionalBarriers != nil && y.awaitedByBlock.Has(poly.Lane) {
+			byBlock = p.False
+		}
 		byWarp := x.commits.LT(known.awaitedByWarp).And(p.Bool(!l.waitsDiverge)).And(k.sameWarp)
 		return byBlock.Or(byWarp).Or(k.sameThread.And(x.commits.LT(y.awaited)))
 	}
 	earlier, same := p.rounds()
 	isFirst, isSecond := earlier.Or(same.And(p.Bool(k.order <= 0))), earlier.Or(same.And(p.Bool(k.order < 0))).Not()
 	isOne := k.sameThread.And(same).And(p.Bool(k.order == 0))
-	return precedes(a.isAsync, own, others, isFirst).Or(precedes(b.isAsync, others, own, isSecond)).Or(isOne).Not()
+	return precedes(a.isAsync, own, others, isFirst).Or(precedes(b.isAsync, others, own, isSecond)).Or(isOne).Or(isSignalled).Not()
 }
 
 // checkRaces looks at the threads of two bundles one by one if it can, and else asks the solver about each pair of members.

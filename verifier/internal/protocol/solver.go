@@ -13,7 +13,7 @@ import (
 
 const (
 	queryLimit = 3 * time.Second
-	guessLimit = time.Second // for one of several ways to a proof
+	guessLimit = time.Second            // for one of several ways to a proof
 	quickLimit = 250 * time.Millisecond // for a query that only improves an answer
 )
 

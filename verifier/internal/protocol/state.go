@@ -95,7 +95,15 @@ const (
 
 func (w *walker) now(s *state) clock {
 	read := func(which int64) *poly.Int { return s.cells[location{w.clocks, which}].x }
-	return clock{read(barriers), read(syncwarps), read(meetings), read(commits), read(awaited), read(awaitedByWarp), read(awaitedByBlock)}
+	c := clock{
+		barriers: read(barriers), syncwarps: read(syncwarps), meetings: read(meetings), commits: read(commits),
+		awaited: read(awaited), awaitedByWarp: read(awaitedByWarp), awaitedByBlock: read(awaitedByBlock),
+	}
+	for i := int64(0); i < namedBarriers && w.countsArrivals; i++ {
+		arrived, passed := w.namedCells(i)
+		c.named[i] = namedClock{s.cells[arrived].x, s.cells[passed].x}
+	}
+	return c
 }
 
 func (s *state) count(l location, change int64) { s.cells[l] = cell{x: s.cells[l].x.Plus(change)} }

@@ -278,20 +278,30 @@ func (n *induction) countBefore(c *poly.Cond) *poly.Int {
 	first, end := n.Zero, n.counter.Value
 	for _, conjunct := range conjuncts {
 		switch step, start := conjunct.Side.Split(n.counter); {
-		case !n.varies(conjunct.Side):
+		case conjunct.Relation != poly.NonNegative || !step.IsConst() || step == n.Zero || n.varies(start):
 			always = always.And(conjunct.Cond)
-		case conjunct.Relation != poly.NonNegative || !step.IsConst() || n.varies(start):
-			return nil
 		case step.Low.Sign() < 0:
 			end = end.Min(start.Div(step.Times(-1)).Plus(1))
 		default:
 			first = first.Max(start.Div(step).Times(-1))
 		}
 	}
-	if n.varies(always.Indicator()) {
-		return nil
+	// What else the condition says may depend on the place in a period.
+	for period := int64(1); period <= maxPeriod; period++ {
+		count, length := n.Zero, n.Const(period)
+		for place := int64(0); place < period && count != nil; place++ {
+			before := func(k *poly.Int) *poly.Int { return k.Plus(period - 1 - place).Div(length) }
+			holds := n.at(n.counter.Value.Times(period).Plus(place)).Cond(always)
+			count = count.Add(holds.Pick(before(end).Sub(before(first)).Max(n.Zero), n.Zero))
+			if n.varies(holds.Indicator()) {
+				count = nil
+			}
+		}
+		if count != nil {
+			return count
+		}
 	}
-	return always.Pick(end.Sub(first).Max(n.Zero), n.Zero)
+	return nil
 }
 
 // losesIndex reports whether some integer that is no data has no formula.

@@ -53,8 +53,9 @@ type walker struct {
 
 // refinements are the assumptions that earlier walks of a program found to be false.
 type refinements struct {
-	wrapping map[*ir.Statement]bool // where an integer may wrap
-	written  map[any]bool           // by the origin of an array
+	wrapping       map[*ir.Statement]bool // where an integer may wrap
+	written        map[any]bool           // by the origin of an array
+	countsArrivals bool                   // at barriers with counts
 }
 
 type frame struct {
