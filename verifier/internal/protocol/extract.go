@@ -49,6 +49,7 @@ func extract(ctx context.Context, subject Subject, known *refinements) *protocol
 		}
 	}
 	for {
+		countedArrivals := known.countsArrivals
 		s := newScript(ctx, subject, known, extents)
 		w := s.walker
 		for _, t := range subject.Sample.Tensors {
@@ -59,7 +60,7 @@ func extract(ctx context.Context, subject Subject, known *refinements) *protocol
 		} else {
 			s.executeAll(subject.Steps, configurations)
 		}
-		isStale := false
+		isStale := known.countsArrivals != countedArrivals
 		for origin := range w.constants {
 			isStale = isStale || w.written[origin]
 		}
