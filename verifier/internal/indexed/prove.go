@@ -101,7 +101,8 @@ func (c *setting) proveAt(goal Goal, index []*poly.Int) {
 	var first *failure
 	tried, start := map[[2]term.Term]bool{}, c.manner
 	for i := range manners {
-		c.manner = (start + i) % manners
+		// An element that was met here first may equal one that has since been met further up.
+		c.manner, c.leaves, c.values = (start+i)%manners, nil, map[evaluation]value{}
 		failed := attempt(func() {
 			x, y := c.evaluate(sides[0]).term, c.evaluate(sides[1]).term
 			isNew := !tried[[2]term.Term{x, y}]

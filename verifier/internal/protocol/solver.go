@@ -117,13 +117,16 @@ func (s *solver) neverQuickly(c *poly.Cond) bool {
 // minimise lowers each size of a model of c in turn, by bisection.
 func (s *solver) minimise(c *poly.Cond, model poly.Values) poly.Values {
 	const maxUndecided = 2
-	p, undecided := s.family.Pool, 0
+	fixed, undecided := poly.Values{}, 0
 	c = c.And(s.family.Domain)
 	for _, v := range s.family.Variables {
 		for low := v.Low; model[v] != nil && low.Cmp(model[v].Low) < 0 && undecided < maxUndecided; {
 			middle := new(big.Int).Add(low, model[v].Low)
 			middle.Rsh(middle, 1)
-			smaller := s.ask(c.And(p.Big(middle).GE(v.Value)), quickLimit)
+			if low == v.Low { // most sizes do not matter, and a query with one fixed is nearer to linear
+				middle = low
+			}
+			smaller := s.askAtMost(c, v, middle)
 			if smaller.answer == smt.Undecided {
 				undecided++
 			}
@@ -133,9 +136,24 @@ func (s *solver) minimise(c *poly.Cond, model poly.Values) poly.Values {
 				low = new(big.Int).Add(middle, big.NewInt(1))
 			}
 		}
-		c = c.And(s.sizes(model, false)[v].GE(v.Value))
+		fixed[v] = s.sizes(model, false)[v]
+		c = fixed.Substitution().Cond(c)
 	}
+	model = maps.Clone(model)
+	maps.Copy(model, fixed)
 	return model
+}
+
+func (s *solver) askAtMost(c *poly.Cond, size *poly.Atom, most *big.Int) verdict {
+	p := s.family.Pool
+	if most.Cmp(size.Low) > 0 {
+		return s.ask(c.And(p.Big(most).GE(size.Value)), quickLimit)
+	}
+	v := s.ask(poly.Values{size: p.Big(most)}.Substitution().Cond(c), quickLimit)
+	if v.answer == smt.Satisfiable {
+		v.model[size] = p.Big(most)
+	}
+	return v
 }
 
 // evaluate returns x in a model, with the least value for any variable that the model leaves free.
