@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"warpproof/cudaparse"
 	"warpproof/internal/finding"
 	"warpproof/internal/lists"
 	"warpproof/shapes"
@@ -35,6 +36,9 @@ type Result struct {
 func Check(ctx context.Context, s *sweep.Sweep, spec *shapes.Spec) (r Result, err error) {
 	q := s.Question
 	instances, complete, err := chooseSamples(ctx, q, spec)
+	if !complete && q.Subjects[0].Source.Language == cudaparse.Python {
+		instances = evenly(instances) // each takes a process, and may take a compilation
+	}
 	if err == nil {
 		err = s.TryEach(ctx, spec, instances, complete)
 	}

@@ -47,7 +47,7 @@ func (s *script) play(subject Subject) {
 	beforeCall := 0
 	for i := range t.Events {
 		s.at = t.Places.Position(t.Events[i].Place)
-		if s.state == nil || !s.attempt(s.state, func() { p.perform(i) }) {
+		if !s.attempt(s.state, func() { p.perform(i) }) || s.state == nil {
 			return
 		}
 		if i < t.Setup {
