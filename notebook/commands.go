@@ -99,7 +99,7 @@ Types: ` + shapes.TypeList() + `.
   %shapes --from NAME [SIZE=VALUE ...] [--shrink]
 
 takes them from the get_inputs of a Python program. --shrink makes its other sizes small,
-and follows a proof with the question at the original ones.`,
+and follows a proof with the question at the original ones. A VALUE may be a range, for --forall.`,
 			suggest: suggestShapes,
 		},
 		source("%%cuda", cudaparse.CUDA, cudaOptions, ""), source("%%ptx", cudaparse.PTX, ptxOptions, ""),

@@ -1,14 +1,15 @@
 """Expressions over the sizes, for a run that stands for many of them.
 
-Each has its value at the sizes that were given, so the run goes on as it would at those. Whatever it
-learns from that value is a *guard*, and the run stands for all sizes that meet its guards. Nothing
-is simplified here: the verifier has the ranges, and drops the guards that always hold.
+Each has its value at the given sizes, so the run goes on as it would at those. Whatever it learns
+from that value is a *guard*, and the run stands for all sizes that meet its guards. Little is
+simplified here: the verifier has the ranges, and drops the guards that always hold.
 
 An Expression is also the node of a torch.SymInt, SymFloat or SymBool. Unlike PyTorch's own it needs
 no SymPy, and it answers every question as a plain number would.
 """
 
 import functools
+import itertools
 import math
 import operator
 import struct
@@ -39,8 +40,8 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "pow": operator.pow,
     "log": math.log,
     "log2": math.log2,
-    # The first so many bits from the highest down are set, as on the way to a power of two.
-    "smear": lambda n, bits: n | (1 << n.bit_length()) - (1 << n.bit_length() - bits),
+    # n | n >> 1 | ..., as on the way to a power of two.
+    "smear": lambda n, count: functools.reduce(operator.or_, (n >> i for i in range(count))),
 }
 
 
@@ -130,7 +131,7 @@ class Expression:
     """Equal ones are one object. Its methods have the names that PyTorch calls."""
 
     _hint = None  # or PyTorch would read it with no guard
-    is_Symbol = is_number = is_Boolean = False  # noqa: N815
+    is_Symbol = is_number = is_Boolean = False
     args, free_symbols = (), frozenset[object]()
 
     def __init__(self, table: Table, op: str, operands: Any, hint: Any, serial: int) -> None:
@@ -328,7 +329,7 @@ class Expression:
         if self.is_int():
             return self
         parts = [x._whole() for x in self.operands] if self.op in ("real", "div", "log2") else []
-        wholes = [x for x in parts if x and x._is_exact()]
+        wholes: list[Expression] = [x for x in parts if x and x._is_exact()]
         if not wholes or len(wholes) != len(parts):
             return self.at_value(function)
         first, last, one = wholes[0], wholes[-1], self.wrap(1)
@@ -483,7 +484,7 @@ class Expression:
         if (is_dense := self._is_packed(dims, strides, order)).hint:
             return self.wrap(is_dense.bool_())
         longer = [axis for axis in order if dims[axis]._is_at_least(2)]
-        for inner, outer in zip(longer, longer[1:], strict=False):
+        for inner, outer in itertools.pairwise(longer):
             strides[inner].le(strides[outer]).bool_()
         packed = [dims[axis] for axis in longer], [strides[axis] for axis in longer]
         return self._is_packed(*packed, range(len(longer)))

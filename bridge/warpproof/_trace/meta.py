@@ -1,6 +1,7 @@
 """Finds the results of an ATen operation on meta tensors.
 
-Much of PyTorch's C++ needs plain sizes. Where they vary, this prefers its Python, as FakeTensorMode does.
+Much of PyTorch's C++ needs plain sizes. Where they vary, this prefers its Python, as
+FakeTensorMode does.
 """
 
 from typing import Any

@@ -21,7 +21,7 @@ from .recording import Halt, current
 from .target import Target
 
 _DEFINITIONS = ast.FunctionDef | ast.ClassDef | ast.Import | ast.ImportFrom
-_CONVERT = "__warpproof_convert__"
+CONVERT = "__warpproof_convert__"
 _CONVERSIONS = ("float", "int", "len", "type")
 
 
@@ -62,7 +62,7 @@ class Program:
             return {**getattr(function, "__globals__", {}), name: self.object}
         module = sys.modules["warpproof_cell"] = types.ModuleType("warpproof_cell")
         namespace = vars(module)
-        namespace |= {"__file__": self._filename, _CONVERT: number.convert}
+        namespace |= {"__file__": self._filename, CONVERT: number.convert}
         recording, self.skipped = current(), []
         recording.is_loading = True
         caller.tell("trace.loading", True)
@@ -130,6 +130,6 @@ class _Conversions(ast.NodeTransformer):
         self.generic_visit(node)
         is_conversion = isinstance(node.func, ast.Name) and node.func.id in _CONVERSIONS
         if is_conversion and len(node.args) == 1 and not node.keywords:
-            call = ast.Call(ast.Name(_CONVERT, ast.Load()), [node.func, *node.args], [])
+            call = ast.Call(ast.Name(CONVERT, ast.Load()), [node.func, *node.args], [])
             return ast.copy_location(call, node)
         return node

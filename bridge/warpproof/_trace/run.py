@@ -18,6 +18,7 @@ from . import (
     compiler,
     dependencies,
     description,
+    disguise,
     entry,
     extension,
     gradients,
@@ -36,7 +37,7 @@ from .events import Generator, Json
 from .number import scalar
 from .operations import Operations
 from .problem import construct
-from .program import Program
+from .program import CONVERT, Program
 from .recording import Halt, Recording, Unusable, current, running
 from .skim import Redo
 from .tensors import view_of
@@ -60,7 +61,11 @@ def tracing(recording: Recording, program: Program, modelled: list[str]) -> Iter
             weights.watched(),
             extension.recorded(),
             recording.files.watched(),
-            sizes.followed() if recording.expressions else contextlib.nullcontext(),
+            *(
+                [sizes.followed(), disguise.watched(recording, CONVERT)]
+                if recording.expressions
+                else ()
+            ),
             pretence.Pretence(),
             Operations(set(modelled)),
         ):

@@ -24,6 +24,12 @@ SYMBOLIC = (torch.SymInt, torch.SymFloat, torch.SymBool)
 class _Varying:
     node: Expression
 
+    def __getattr__(self, name: str) -> Any:
+        kind = type(self.node.hint)
+        if name.startswith("_") or not hasattr(kind, name):
+            raise AttributeError(f"'{kind.__name__}' object has no attribute '{name}'")
+        return getattr(self.node.pinned(), name)
+
     def __bool__(self) -> bool:
         return self.node.bool_()
 
@@ -50,7 +56,7 @@ class _Varying:
         return self if self.node.is_int() and digits is None else round(self.node.pinned(), digits)
 
     def __divmod__(self, other: Any) -> Any:
-        return self // other, self % other  # type: ignore[operator]
+        return self // other, self % other
 
     def __rdivmod__(self, other: Any) -> Any:
         return other // self, other % self
@@ -65,7 +71,7 @@ class _Varying:
 
 
 class Size(_Varying, torch.SymInt):  # type: ignore[misc]
-    __class__ = property(lambda _: int)  # type: ignore[assignment]
+    __class__ = property(lambda _: int)
     __index__ = _Varying.__int__
 
     def __invert__(self) -> Any:
@@ -76,7 +82,7 @@ class Size(_Varying, torch.SymInt):  # type: ignore[misc]
 
 
 class Real(_Varying, torch.SymFloat):  # type: ignore[misc]
-    __class__ = property(lambda _: float)  # type: ignore[assignment]
+    __class__ = property(lambda _: float)
 
     def is_integer(self) -> bool:
         return float(self).is_integer()

@@ -93,9 +93,10 @@ def _options(backend: Any, given: Json) -> Json:
 
 def _compile(kernel: Any, args: Any, kwargs: Any) -> tuple[_Compiled, dict[str, Any]]:
     """Return the PTX and the type of each parameter."""
-    for position, parameter in enumerate(kernel.params if current().expressions else ()):
-        given = args[position] if position < len(args) else kwargs.get(parameter.name)
-        _guard_specialisation(parameter, given)
+    if current().expressions:
+        given = _bound(kernel, args, kwargs)
+        for parameter in kernel.params:
+            _guard_specialisation(parameter, given[parameter.name])
     backend = make_backend(_DRIVER.get_current_target())
     kwargs = _options(backend, {"debug": kernel.debug, **mapped(kwargs, _stand_in)})
     bind = create_function_from_signature(kernel.signature, kernel.params, backend)
@@ -200,11 +201,15 @@ def _launch_in_full(kernel: Any, *args: Any, grid: Any, warmup: bool, **kwargs: 
     with plain():
         compiled, signature = _compile(kernel, args, kwargs)
     if not warmup:
-        names = kernel.signature.parameters
-        bound = kernel.signature.bind(*args, **{k: v for k, v in kwargs.items() if k in names})
-        bound.apply_defaults()
-        _record(compiled, signature, bound.arguments, grid)
+        _record(compiled, signature, _bound(kernel, args, kwargs), grid)
     return _Handle(compiled.metadata, kernel, kwargs)
+
+
+def _bound(kernel: Any, args: Any, kwargs: Any) -> Json:
+    names = kernel.signature.parameters
+    bound = kernel.signature.bind(*args, **{k: v for k, v in kwargs.items() if k in names})
+    bound.apply_defaults()
+    return dict(bound.arguments)
 
 
 def _constant(value: Any) -> Any:

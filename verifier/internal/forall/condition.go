@@ -109,7 +109,7 @@ func FindCondition(ctx context.Context, s *sweep.Sweep, spec *shapes.Spec, anew 
 		switch clauses := c.weaken(guess); {
 		case !c.isProved(clauses, anew()):
 		case isPython:
-			return &Condition{conjunction(clauses, ""), pythonAssertion(clauses, spec)}
+			return &Condition{conjunction(clauses, ""), pythonAssertion(clauses, c.declared)}
 		default:
 			return &Condition{conjunction(clauses, ""), "assert(" + conjunction(clauses, "LL") + ");"}
 		}
