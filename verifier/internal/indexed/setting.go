@@ -128,8 +128,13 @@ func (p *prover) rootRefutes(cond *poly.Cond, thorough bool) bool {
 	if p.ctx.Err() != nil {
 		panic(p.ctx.Err())
 	}
-	return cond == p.False || memo.Get(p.refuted, cond, func() bool { return p.solver.RefutesLinearly(cond) }) ||
-		thorough && p.solver.Refutes(cond)
+	defer func(t time.Time) {
+		if d := time.Since(t); d > 60*time.Millisecond {
+			Dbg("slow", d, thorough, cond)
+		}
+		queries++
+		spent += time.Since(t)
+	return cond == p.False || p.solver(cond, false) || thorough && p.solver(cond, true)
 }
 
 func (c *setting) implies(cond *poly.Cond) bool { return c.refutes(cond.Not(), false) }

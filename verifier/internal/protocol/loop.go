@@ -89,8 +89,8 @@ func (w *walker) summarise(f *frame, c *ir.Loop, entry *state) (exits []edge, un
 	if w.keepsValues() && isBetterUnrolled(l.body, bound) {
 		return nil, maxUnrolled
 	}
-	n.defineCarried(start, back, exits)
 	w.at = at
+	n.defineCarried(start, back, exits)
 	n.claimBound(l.repeats, bound)
 	return n.finish(l, bound, isExact, exits), 0
 }
@@ -174,6 +174,9 @@ func (n *induction) finish(l *loop, bound *poly.Int, isExact bool, exits []edge)
 	}
 	if !isExact || slices.ContainsFunc(conjuncts, func(c poly.Conjunct) bool { return c.Relation == poly.Unequal }) {
 		l.reached = l.reached.And(l.last.GE(k))
+	}
+	if isExact && n.keepsValues() {
+		l.reached = l.last.GE(k)
 	}
 	n.nodes = append(n.nodes, l)
 	atLast, rest := n.at(l.last), n.entry.guard
