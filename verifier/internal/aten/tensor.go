@@ -70,8 +70,13 @@ func Coordinates(rank *poly.Int, dims []*poly.Int) []*poly.Int {
 	return index
 }
 
-// flat returns the element of a row-major rank.
-func (t *Tensor) flat(rank *poly.Int) *indexed.Expr { return t.At(Coordinates(rank, t.Dims)) }
+// flattened returns t as a vector. It is nil if t is.
+func (l *Library) flattened(t *Tensor) *Tensor {
+	if t == nil {
+		return nil
+	}
+	return &Tensor{t.Type, []*poly.Int{l.count(t.Dims)}, func(index []*poly.Int) *indexed.Expr { return t.At(Coordinates(index[0], t.Dims)) }}
+}
 
 func (l *Library) count(dims []*poly.Int) *poly.Int {
 	count := l.One

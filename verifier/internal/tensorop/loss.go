@@ -21,14 +21,14 @@ var _ = define(map[string]operation{
 
 // The values of a loss's reduction argument.
 const (
-	noReduction = iota
-	meanReduction
-	sumReduction
+	NoReduction = iota
+	MeanReduction
+	SumReduction
 )
 
 func (c *call) reduction(i int) int64 {
-	r := c.integerOr(i, meanReduction)
-	if r < noReduction || r > sumReduction {
+	r := c.integerOr(i, MeanReduction)
+	if r < NoReduction || r > SumReduction {
 		c.unusual()
 	}
 	return r
@@ -44,7 +44,7 @@ func distance(parameters []float64, loss func(m arithmetic, difference, paramete
 		t := c.commonType(f)
 		m, reduction := c.in(t), c.reduction(2)
 		values := c.values(f, m, 3)
-		if reduction == noReduction {
+		if reduction == NoReduction {
 			return c.pointwise(c.result(t, dims, strides), 2, m.kind, values)
 		}
 		d := Definition{Result: c.result(t, nil, nil), Operands: c.broadcastTo(dims, 2)}
@@ -57,7 +57,7 @@ func distance(parameters []float64, loss func(m arithmetic, difference, paramete
 			for i := int64(0); i < count(dims) && c.row == nil; i++ {
 				total = m.add(total, next())
 			}
-			if reduction == meanReduction {
+			if reduction == MeanReduction {
 				total = m.div(total, m.number(float64(count(dims))))
 			}
 			c.write(part.Result, m.kind, []term.Term{total})
@@ -87,9 +87,9 @@ func negativeLogLikelihood(c *call) *Tensor {
 	}
 	var dims []int64
 	switch {
-	case reduction == meanReduction:
+	case reduction == MeanReduction:
 		losses = []term.Term{m.div(m.sum(losses), totalWeight)}
-	case reduction == sumReduction || len(samples.Dims) == 0:
+	case reduction == SumReduction || len(samples.Dims) == 0:
 		losses = []term.Term{m.sum(losses)}
 	default:
 		dims, totalWeight = samples.Dims, 0
