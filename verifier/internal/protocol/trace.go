@@ -229,7 +229,7 @@ func (p *player) launchTriton(e *tracer.Event) {
 		Grid: [3]*poly.Int(p.forms.integers(e.Grid[:], e.GridOf)), Block: [3]*poly.Int{p.Const(e.Threads), p.One, p.One},
 		SharedBytes: p.Const(e.Shared),
 	}
-	p.lines = p.image.SourceMap(kernel)
+	p.lines, p.launchesTriton = p.image.SourceMap(kernel), true
 	p.start(p.state, kernel, c, nil, func(thread *state, i int, to *array) { p.poke(thread, to, 0, kernel.Params[i].Size, values[i]) })
 }
 
@@ -284,6 +284,7 @@ func (w *walker) realBits(r *realNumber, to term.Type) *poly.Int {
 
 // itemBits follows a scalar of %shapes through the wider copies that Python makes of it.
 func (p *player) itemBits(x item, to shapes.Type) *poly.Int {
+	p.requireWritten(p.state, &use{views: []*view{x.view}})
 	if !p.isUnchanged(x.array) {
 		if from := p.copiedInto(x.view); from != nil {
 			return p.itemBits(item{from}, to)

@@ -21,13 +21,15 @@ import (
 // An unfolder follows the host from one launch or library operation to the next.
 type unfolder struct {
 	*indexed.Builder
-	solver   *solver
-	protocol *protocol
-	side     int
-	inputs   map[string]*indexed.Tensor // which both programs share
-	initial  map[*array]*indexed.Tensor
-	exact    map[*poly.Int]bool
-	library  *aten.Library // once it is needed
+	solver    *solver
+	protocol  *protocol
+	side      int
+	inputs    map[string]*indexed.Tensor // which both programs share
+	initial   map[*array]*indexed.Tensor
+	exact     map[*poly.Int]bool
+	plainly   *poly.Substitution
+	decisions map[*poly.Cond]decision
+	library   *aten.Library // once it is needed
 }
 
 // A memory is what the arrays that have been written hold at one moment of the host.
@@ -44,6 +46,7 @@ func (u *unfolder) gap(at *srcpos.Position, format string, args ...any) indexed.
 
 // unfold returns the memory at the end.
 func (u *unfolder) unfold() *memory {
+	u.plainly = poly.Replacing(u.plain)
 	m := &memory{unfolder: u}
 	for _, n := range u.protocol.body {
 		before := m
