@@ -3,6 +3,7 @@ package aten
 import (
 	"math"
 	"slices"
+	"strings"
 
 	"warpproof/internal/poly"
 	"warpproof/verifier/internal/indexed"
@@ -127,19 +128,34 @@ func instanceNorm(c *call) []result {
 	return c.groupNorm(c.tensor(0).size(1), 1, 7)
 }
 
-// batchNorm takes (input, weight, bias, running_mean, running_var, training, momentum, eps).
+// batchNorm takes (input, weight, bias, running_mean, running_var, training, momentum, eps). In training, the new
+// running moments follow its own results.
 func batchNorm(c *call) []result {
 	n := c.normalizer(7, c.perChannel(1), c.perChannel(2))
-	rank := len(n.input.Dims)
+	means, variances, rank := c.converted(c.optional(3), n.kind), c.converted(c.optional(4), n.kind), len(n.input.Dims)
+	tracks := means != nil || variances != nil || !c.flag(5)
+	if tracks && (means == nil || variances == nil || len(means.Dims) != 1 || len(variances.Dims) != 1) {
+		c.unusual()
+	}
+	channel := func(key []*poly.Int) row { return rowAlong(n.input, append([]int{0}, axesFrom(2, rank)...), slices.Repeat(key, rank)) }
 	n.moments = func(key []*poly.Int) (_, _ *indexed.Expr) {
-		return n.momentsOf(rowAlong(n.input, append([]int{0}, axesFrom(2, rank)...), slices.Repeat(key, rank)))
-	}
-	if !c.flag(5) {
-		means, variances := c.converted(c.perChannel(3), n.kind), c.converted(c.perChannel(4), n.kind)
-		if means == nil || variances == nil {
-			c.unusual()
+		if c.flag(5) {
+			return n.momentsOf(channel(key))
 		}
-		n.moments = func(key []*poly.Int) (_, _ *indexed.Expr) { return means.At(key), variances.At(key) }
+		return means.At(key), variances.At(key)
 	}
-	return n.results(func(index []*poly.Int) (key, channel []*poly.Int) { return index[1:2], index[1:2] })
+	results := n.results(func(index []*poly.Int) (_, _ []*poly.Int) { return index[1:2], index[1:2] })
+	if !strings.Contains(c.name, "native_") {
+		results = results[:1]
+	}
+	blend := func(old *Tensor, fresh func(row) *indexed.Expr) result {
+		return result{n.kind, func(key []*poly.Int) *indexed.Expr {
+			return n.add(old.At(key), n.mul(n.sub(fresh(channel(key)), old.At(key)), c.scalar(n.arithmetic, 6, 0)))
+		}}
+	}
+	if tracks && c.flag(5) {
+		unbiased := func(r row) *indexed.Expr { return n.div(n.squares(r, n.mean(r)), n.whole(c.count(r.dims).Plus(-1))) }
+		results = append(results, blend(means, n.mean), blend(variances, unbiased))
+	}
+	return results
 }

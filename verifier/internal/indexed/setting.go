@@ -128,12 +128,6 @@ func (p *prover) rootRefutes(cond *poly.Cond, thorough bool) bool {
 	if p.ctx.Err() != nil {
 		panic(p.ctx.Err())
 	}
-	defer func(t time.Time) {
-		if d := time.Since(t); d > 60*time.Millisecond {
-			Dbg("slow", d, thorough, cond)
-		}
-		queries++
-		spent += time.Since(t)
 	return cond == p.False || p.solver(cond, false) || thorough && p.solver(cond, true)
 }
 

@@ -209,6 +209,9 @@ func (p *player) operate(e *tracer.Event) {
 	if op.outs == nil {
 		op.outs = viewsIn(op.args[:1])
 	}
+	if slices.Contains([]string{"native_batch_norm", "batch_norm", "instance_norm"}, op.name) && op.arg(5) == true {
+		op.outs = append(op.outs, viewsIn(op.args[3:5])...) // its schema does not say that it updates the running moments
+	}
 	if e.IsAsync {
 		refuse("a copy to the CPU that does not block is not modelled for all sizes")
 	}
