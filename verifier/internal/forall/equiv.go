@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+
 	"warpproof/internal/lists"
 	"warpproof/shapes"
 	"warpproof/verifier/internal/arrange"

@@ -16,12 +16,18 @@ type guesser struct {
 	unknowns []*poly.Atom
 	values   poly.Values
 	pending  []*poly.Int // what should be zero, the last first
+	start    *poly.Int   // the index that they reach, or zero
 }
 
 // guess returns values for some variables, from 0 up, that should make each gap zero and meet a condition.
 // The loose ones are those that nothing determines, and are 0.
 func (b *Builder) guess(variables []*poly.Atom, gaps []*poly.Int, within *poly.Cond) (values poly.Values, loose []*poly.Atom) {
-	g := &guesser{Builder: b, unknowns: slices.Clone(variables), values: poly.Values{}}
+	return b.guessFrom(b.Zero, variables, gaps, within)
+}
+
+// guessFrom is guess for the gap between an index that some variables reach and a given one.
+func (b *Builder) guessFrom(reached *poly.Int, variables []*poly.Atom, gaps []*poly.Int, within *poly.Cond) (values poly.Values, loose []*poly.Atom) {
+	g := &guesser{Builder: b, unknowns: slices.Clone(variables), values: poly.Values{}, start: reached}
 	for _, v := range variables {
 		if v.High.Sign() == 0 {
 			g.set(v, b.Zero)
@@ -109,10 +115,10 @@ func (g *guesser) step(gap *poly.Int) {
 	top, hidden := digits[0], lists.Filter(digits, digit.isHidden)
 	switch {
 	case hidden == nil || !top.isHidden() && top.weight.Degree() > hidden[0].weight.Degree():
-		g.takeHighest(digits, target)
+		gap = g.takeHighest(gap, digits, target)
 	case g.takeLowest(digits, target):
 	case !top.isHidden() && slices.Contains(g.variablesOf(hidden[0].atom.Value), top.atom) && !g.isRemainderOf(top, hidden[0]):
-		g.takeHighest(digits, target)
+		gap = g.takeHighest(gap, digits, target)
 	default:
 		g.reveal(gap, hidden[0].atom)
 		return
@@ -125,14 +131,49 @@ func (g *guesser) isRemainderOf(d, quotient digit) bool {
 	return quotient.atom.Kind == poly.Quotient && d.sign() != quotient.sign()
 }
 
-func (g *guesser) takeHighest(digits []digit, target *poly.Int) {
+// takeHighest settles the highest digit, and returns what is left of the gap.
+func (g *guesser) takeHighest(gap *poly.Int, digits []digit, target *poly.Int) *poly.Int {
 	top := digits[0]
+	weight, target := top.weight.Times(top.sign()), target.Times(top.sign())
 	for _, d := range digits[1:] {
-		if d.sign() != top.sign() { // it counts down from its end
-			target = target.Sub(d.weight.Mul(g.Big(d.atom.High)))
+		if d.sign() != top.sign() && d.weight.Degree() == weight.Degree() { // it counts down from its end
+			target = target.Sub(d.weight.Times(top.sign()).Mul(g.Big(d.atom.High)))
 		}
 	}
-	g.set(top.atom, target.Times(top.sign()).Div(top.weight.Times(top.sign())))
+	if weight.IsConst() {
+		g.set(top.atom, target.Div(weight))
+		return gap
+	}
+	// The lower digits may start some way into a row, which the target has had taken off.
+	start := g.Zero
+	for _, t := range g.start.Times(top.sign()).Terms {
+		isWithin := !slices.ContainsFunc(t.Factors, func(a *poly.Atom) bool { return !slices.Contains(weight.Terms[0].Factors, a) })
+		if isWithin && t.Coefficient.Sign() > 0 {
+			start = start.Add(g.Sum(t))
+		}
+	}
+	stride := strideIn(target, weight)
+	for _, d := range digits[1:] {
+		if d.weight.Degree() == weight.Degree() {
+			stride = strideIn(d.weight.Mul(d.atom.Value), stride)
+		}
+	}
+	_, start = start.LongDivision(stride)
+	rows, content := target.Add(start).Div(stride), exactQuotient(weight, stride)
+	if !slices.ContainsFunc(target.Terms, func(t poly.Term) bool { return len(t.Factors) > weight.Degree() }) {
+		g.set(top.atom, target.Add(start).Div(weight)) // a flat index
+		return gap
+	}
+	g.set(top.atom, rows.Div(content))
+	if len(digits) > 1 && digits[1].weight.Degree() < weight.Degree() { // the rows that are left over are no part of a column
+		return gap.Add(rows.Sub(g.values[top.atom].Mul(content)).Mul(stride).Times(top.sign()))
+	}
+	return gap
+}
+
+func exactQuotient(x, y *poly.Int) *poly.Int {
+	q, _ := x.LongDivision(y)
+	return q
 }
 
 // takeLowest settles the lowest digit if all the others are multiples of its radix.

@@ -43,7 +43,7 @@ func (c *setting) lookUp(t *Tensor, args []*poly.Int) *Expr {
 
 // writerOf guesses the variables with which a piece writes an index.
 func (c *setting) writerOf(x *piece, index *poly.Int) (values poly.Values, loose []*poly.Atom) {
-	values, loose = c.guess(x.variables, []*poly.Int{x.index.Sub(index)}, x.domain)
+	values, loose = c.guessFrom(x.index, x.variables, []*poly.Int{x.index.Sub(index)}, x.domain)
 	for _, v := range x.variables {
 		values[v] = c.simplify(values[v])
 	}

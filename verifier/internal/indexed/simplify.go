@@ -1,6 +1,7 @@
 package indexed
 
 import (
+	"math/big"
 	"slices"
 
 	"warpproof/internal/lists"
@@ -45,7 +46,8 @@ func (c *setting) quotient(x, y *poly.Int) *poly.Int {
 	if y.IsConst() || meet(c.variablesOf(y), c.bound) {
 		return nil
 	}
-	content, stride := y.Primitive()
+	stride := strideIn(x, y)
+	content := exactQuotient(y, stride)
 	q, r := x.LongDivision(stride)
 	if meet(c.variablesOf(r), c.bound) {
 		return nil
@@ -56,6 +58,14 @@ func (c *setting) quotient(x, y *poly.Int) *poly.Int {
 		}
 	}
 	return nil
+}
+
+// strideIn returns the largest part of a divisor that the terms of x which have its sizes are multiples of.
+func strideIn(x, divisor *poly.Int) *poly.Int {
+	content, stride := divisor.Primitive()
+	q, _ := x.LongDivision(stride)
+	moving := x.Pool().Sum(lists.Filter(q.Terms, func(t poly.Term) bool { return t.Factors != nil })...)
+	return stride.Mul(x.Pool().Big(new(big.Int).GCD(nil, nil, content.Low, moving.Content())))
 }
 
 // exact is simplify, with a case for each arm of a choice in x.

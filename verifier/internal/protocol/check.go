@@ -97,7 +97,7 @@ func Check(ctx context.Context, subject Subject, follow func(Lead) bool) (result
 
 // settle walks the subject until all that the walk assumed is proved.
 func (c *checker) settle(subject Subject) {
-	known, isSettled := &refinements{wrapping: map[*ir.Statement]bool{}, written: map[any]bool{}}, false
+	known, isSettled := &refinements{wrapping: map[*ir.Statement]bool{}, written: map[any]bool{}, solver: c.solver}, false
 	for walks := 1; !isSettled && !c.isDone(); walks++ {
 		c.protocol, isSettled = extract(c.ctx, subject, known), true
 		c.protocol.visit(func(n node, s scope) {

@@ -166,6 +166,9 @@ func (n *induction) claimBound(repeats *poly.Cond, bound *poly.Int) {
 // finish adds the loop to the protocol, and returns the states of its last round.
 func (n *induction) finish(l *loop, bound *poly.Int, isExact bool, exits []edge) (after []edge) {
 	k := n.counter.Value
+	if n.keepsValues() && !bound.Has(poly.Run) {
+		bound = n.solver.given(n.entry.guard, bound)
+	}
 	l.counter, l.last = n.counter, bound
 	l.reached = k.EQ(n.Zero).Or(n.at(n.Zero).Cond(l.repeats).And(n.at(k.Plus(-1)).Cond(l.repeats)))
 	conjuncts, _ := l.repeats.Conjuncts()

@@ -15,6 +15,7 @@ type history struct {
 	*kernel
 	array   *array
 	root    *stretch
+	writes  []*access
 	moments map[*access]moment // of the reads
 
 	turns    map[*loop]*poly.Atom
@@ -57,6 +58,7 @@ func (k *kernel) historyOf(a *array) *history {
 			passable: map[*access]int{},
 		}
 		h.root = h.record(&stretch{}, k.launch.body)
+		h.writes = h.root.end().writes()
 		return h
 	})
 }
@@ -112,15 +114,14 @@ func (t *thread) fetch(by *access, offset *poly.Int, size int64) *indexed.Expr {
 
 func (t *thread) fetchAt(by *access, offset *poly.Int, size int64) *indexed.Expr {
 	h, bits := t.historyOf(by.array), int(8*size)
-	writes := h.root.end().writes()
 	switch {
-	case writes == nil && by.array.space != ir.Shared:
+	case h.writes == nil && by.array.space != ir.Shared:
 		return t.read(t.before.contents(by.array), offset, size)
-	case by.isVolatile && slices.ContainsFunc(writes, func(w *access) bool { return w.verb == updates }):
+	case by.isVolatile && slices.ContainsFunc(h.writes, func(w *access) bool { return w.verb == updates }):
 		return t.unknown(bits, by.position, "a value that other threads may be updating")
 	case !t.runsInOrder():
 		return t.Missing(bitsType(size), t.disorder())
-	case h.isTabled[by] && !slices.ContainsFunc(writes, func(w *access) bool { return !h.isTabled[w] }):
+	case t.number != anyThread && t.readsTable(by):
 		return h.lookBack(by, offset, size)
 	}
 	at := memo.Get(h.seen, by, func() moment { return h.lastSeen(by, h.moments[by]) })

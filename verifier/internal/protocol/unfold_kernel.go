@@ -47,13 +47,13 @@ func (m *memory) kernel(l *launch) *kernel {
 			cooperates = cooperates || n.mask != 0
 		case *access:
 			k.accesses = append(k.accesses, n)
-			cooperates = cooperates || n.array.space == ir.Shared || n.verb != reads && shufflesLanes(n.offset)
+			cooperates = cooperates || n.verb != reads && shufflesLanes(n.offset)
 			if n.verb != reads && n.array.space != ir.Shared {
 				lists.AddOnce(&k.written, n.array)
 			}
 		}
 	})
-	if !cooperates || !l.hasFixedBlock() {
+	if !l.hasFixedBlock() || !cooperates && !slices.ContainsFunc(k.accesses, k.readsTable) {
 		k.threads = []*thread{k.newThread(anyThread, nil)}
 		return k
 	}
@@ -193,7 +193,7 @@ func (k *kernel) disorder() indexed.Gap {
 // With no race, any other schedule leaves the same values.
 func (k *kernel) runsInOrder() bool {
 	if k.isOrdered == nil {
-		k.isOrdered = new(!k.launch.waitsDiverge || !k.mayOvertake())
+		k.isOrdered = new(!k.launch.hasNamedBarriers && (!k.launch.waitsDiverge || !k.mayOvertake()))
 	}
 	return *k.isOrdered
 }

@@ -5,6 +5,7 @@ import (
 
 	"warpproof/internal/poly"
 	"warpproof/verifier/internal/indexed"
+	"warpproof/verifier/internal/ir"
 	"warpproof/verifier/internal/memo"
 	"warpproof/verifier/internal/term"
 )
@@ -12,11 +13,17 @@ import (
 // In shared memory a thread mostly has fixed places, or a few that it takes in turn, one for each stage of a pipeline.
 // A read then finds its value by looking back through tables of who writes each byte.
 
+// readsTable reports whether an access is such a read.
+func (k *kernel) readsTable(a *access) bool {
+	if a.verb != reads || a.array.space != ir.Shared {
+		return false
+	}
+	h := k.historyOf(a.array)
+	return h.isTabled[a] && !slices.ContainsFunc(h.writes, func(w *access) bool { return !h.isTabled[w] })
+}
+
 // findPhase notes whether the offset of an access repeats with the rounds of a loop, and depends on nothing else but the thread.
 func (h *history) findPhase(a *access) {
-	if h.threads[0].number == anyThread {
-		return
-	}
 	isFixed := func(offset *poly.Int) bool { return h.launch.threads.Int(offset) != nil }
 	loops := loopsOf(a.offset, h.scopes[a].loops)
 	if len(loops) != 1 {

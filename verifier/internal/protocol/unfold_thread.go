@@ -158,7 +158,9 @@ func firstDecision(c *poly.Cond) decision {
 }
 
 func (t *thread) compare(side *poly.Int, isEqual bool, bits int, yes, no lazy) *indexed.Expr {
-	if t.isExact(side) {
+	if test := unwrapped(side, isEqual); test != nil {
+		return t.choose(test, bits, yes, no)
+	} else if t.isExact(side) {
 		own := t.own.Int(side)
 		if !own.IsConst() {
 			return t.Choose(own, isEqual, yes(), no())

@@ -56,6 +56,7 @@ type refinements struct {
 	wrapping       map[*ir.Statement]bool // where an integer may wrap
 	written        map[any]bool           // by the origin of an array
 	countsArrivals bool                   // at barriers with counts
+	solver         *solver                // for a walk that keeps values
 }
 
 type frame struct {
