@@ -88,8 +88,12 @@ func (c *setting) storedAt(pieces []*piece, index *poly.Int) *Expr {
 	if value, ok := lists.Find(values, func(value *Expr) bool { return c.implies(when[value]) }); ok {
 		return value
 	}
-	value, _ := lists.Find(values, func(value *Expr) bool { return c.decide(when[value]) })
-	return value
+	for i, value := range values {
+		if i == len(values)-1 && c.refutes(when[value].Not(), true) || c.decide(when[value]) {
+			return value
+		}
+	}
+	return nil
 }
 
 func (b *Builder) isPlainer(x, than *poly.Int) bool {
