@@ -137,7 +137,9 @@ func batchNorm(c *call) []result {
 	if tracks && (means == nil || variances == nil || len(means.Dims) != 1 || len(variances.Dims) != 1) {
 		c.unusual()
 	}
-	channel := func(key []*poly.Int) row { return rowAlong(n.input, append([]int{0}, axesFrom(2, rank)...), slices.Repeat(key, rank)) }
+	channel := func(key []*poly.Int) row {
+		return rowAlong(n.input, append([]int{0}, axesFrom(2, rank)...), slices.Repeat(key, rank))
+	}
 	n.moments = func(key []*poly.Int) (_, _ *indexed.Expr) {
 		if c.flag(5) {
 			return n.momentsOf(channel(key))

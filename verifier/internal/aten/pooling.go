@@ -15,9 +15,11 @@ var _ = define(func() map[string]operation {
 			"max_pool%dd":              {6, func(c *call) []result { return c.maxPool(c.poolSlides(axes, true)) }},
 			"max_pool%dd_with_indices": {6, func(c *call) []result { return c.maxPool(c.poolSlides(axes, true)) }},
 			"adaptive_max_pool%dd":     {2, func(c *call) []result { return c.maxPool(c.adaptiveSlides(axes)) }},
-			"avg_pool%dd":              {7, func(c *call) []result { return c.averagePool(c.poolSlides(axes, false), c.constant(5, 1) != 0) }},
-			"adaptive_avg_pool%dd":     {2, func(c *call) []result { return c.averagePool(c.adaptiveSlides(axes), false) }},
-			"_adaptive_avg_pool%dd":    {2, func(c *call) []result { return c.averagePool(c.adaptiveSlides(axes), false) }},
+			"avg_pool%dd": {7, func(c *call) []result {
+				return c.averagePool(c.poolSlides(axes, false), c.constant(5, 1) != 0)
+			}},
+			"adaptive_avg_pool%dd":  {2, func(c *call) []result { return c.averagePool(c.adaptiveSlides(axes), false) }},
+			"_adaptive_avg_pool%dd": {2, func(c *call) []result { return c.averagePool(c.adaptiveSlides(axes), false) }},
 		} {
 			ops[fmt.Sprintf(format, axes)] = op
 		}
@@ -54,7 +56,8 @@ func (c *call) spatial(axes int) []*poly.Int {
 // poolSlides reads (self, kernel, stride, padding, [dilation,] ceil_mode).
 func (c *call) poolSlides(axes int, dilates bool) (slides []slide) {
 	kernel := c.perAxis(1, axes)
-	stride, padding, dilation, ceilAt := c.perAxis(2, axes, kernel...), c.perAxis(3, axes, c.Zero), slices.Repeat([]*poly.Int{c.One}, axes), 4
+	stride, padding := c.perAxis(2, axes, kernel...), c.perAxis(3, axes, c.Zero)
+	dilation, ceilAt := slices.Repeat([]*poly.Int{c.One}, axes), 4
 	if dilates {
 		dilation, ceilAt = c.perAxis(4, axes, c.One), 5
 	}

@@ -75,7 +75,8 @@ func (l *Library) flattened(t *Tensor) *Tensor {
 	if t == nil {
 		return nil
 	}
-	return &Tensor{t.Type, []*poly.Int{l.count(t.Dims)}, func(index []*poly.Int) *indexed.Expr { return t.At(Coordinates(index[0], t.Dims)) }}
+	at := func(index []*poly.Int) *indexed.Expr { return t.At(Coordinates(index[0], t.Dims)) }
+	return &Tensor{t.Type, []*poly.Int{l.count(t.Dims)}, at}
 }
 
 func (l *Library) count(dims []*poly.Int) *poly.Int {

@@ -23,7 +23,7 @@ const (
 	matrices = "M=2..3000 N=2..3000 x:f32[M,N] w:f32[N]"
 	factors  = "M=2..3000 N=2..3000 K=2..3000 x:f32[M,K] w:f32[N,K] b:f32[N]"
 	heads    = "H=2..8 L=2..2000 D=2..128 q:f32[H,L,D] k:f32[H,L,D] v:f32[H,L,D]"
-	images   = "C=2..64 W=8..3000 x:f32[2,C,W] w:f32[C]"
+	images   = "C=2..300 W=8..3000 x:f32[2,C,W] w:f32[C]"
 )
 
 var spellings = []spelling{
@@ -31,6 +31,8 @@ var spellings = []spelling{
 	{"conversion", matrices, "(x.half() * 2).float()", "(x + x).double().float()", [2]string{"+ x", "+ w"}},
 	{"transposed", matrices, "x.t().exp().t()", "x.exp()", [2]string{"x.", "x.flip(0)."}},
 	{"slice", matrices, "torch.cat([x[:, :1], x[:, 1:] * 2], 1)", "y = x.clone(); y[:, 1:] *= 2; y", [2]string{":, 1:", "1:"}},
+	{"wider view", "N=2..3000 x:i16[N,2] w:i16[N,2]", "x.view(torch.int32).copy_(w.view(torch.int32)); x + 1", "x.copy_(w) + 1",
+		[2]string{"(w)", "(w.flip(1))"}},
 	{"mean", matrices, "x.mean(0)", "x.t().sum(1) / x.shape[0]", [2]string{"[0]", "[1]"}},
 	{"sum of all", matrices, "x.sum()", "x.sum(1).sum()", [2]string{"x.", "x[1:]."}},
 	{"amax", matrices, "x.amax(1)", "x.t().max(0).values", [2]string{"x.", "x[:, 1:]."}},
@@ -56,7 +58,9 @@ var spellings = []spelling{
 		"(x - x.mean((1, 2), True)) * (x.var((1, 2), False, True) + 1e-5).rsqrt() * w[:, None]", [2]string{"w[:, None]", "2"}},
 	{"batch norm", images, "F.batch_norm(x, None, None, w, w, True)",
 		"((x - x.mean((0, 2), True)) * (x.var((0, 2), False, True) + 1e-5).rsqrt() + 1) * w[:, None]", [2]string{"False", "True"}},
-	{"convolution", "C=2..64 W=8..3000 x:f32[2,C,W] w:f32[4,C,3]", "F.conv1d(x, w, padding=1)",
+	{"running moments", "M=2..3000 x:f32[M,100] m:f32[100] v:f32[100]", "F.batch_norm(x, m, v, training=True); x + 1",
+		"m.lerp_(x.mean(0), 0.1); v.lerp_(x.var(0), 0.1); x + 1", [2]string{"v.lerp_", "v.lerp"}},
+	{"convolution", "C=2..300 W=8..3000 x:f32[2,C,W] w:f32[4,C,3]", "F.conv1d(x, w, padding=1)",
 		"F.conv1d(F.pad(x, (1, 1)), w)", [2]string{", w)", ", -w)"}},
 	{"pooling", images, "F.max_pool2d(x, (1, 2), 1) + F.avg_pool2d(x, (1, 2), 1)",
 		"a, b = x[..., 1:], x[..., :-1]; torch.maximum(a, b) + (a + b) / 2", [2]string{"max", "min"}},
@@ -84,7 +88,8 @@ func doubtOf(t *testing.T, declared string, bodies ...string) *protocol.Doubt {
 		last := strings.LastIndex(body, "; ") + 1
 		const form = "import torch\nimport torch.nn.functional as F\ndef f(%s):\n  %sreturn %s"
 		text := fmt.Sprintf(form, strings.Join(parameters, ", "), body[:last], body[last:])
-		programs = append(programs, question.Program{Source: cudaparse.Source{Name: fmt.Sprint("f", i), Language: cudaparse.Python, Text: text}})
+		source := cudaparse.Source{Name: fmt.Sprint("f", i), Language: cudaparse.Python, Text: text}
+		programs = append(programs, question.Program{Source: source})
 	}
 	q := question.New(question.Options{Timeout: 3 * time.Minute}, programs...)
 	ctx, cancel := q.Limit(t.Context())
