@@ -21,7 +21,7 @@ const maxPoints = 4096
 
 // Points takes variables that start at 0. It returns nil if they have too many values.
 func (p *Pool) Points(variables ...*Atom) *Points {
-	s := &Points{1, p, variables, map[*Int][]int64{}, map[*Atom][]int64{}, map[*Cond][]int64{}}
+	s := p.newPoints(1, variables)
 	for _, v := range variables {
 		if v.Low.Sign() != 0 || v.High.Cmp(big.NewInt(int64(maxPoints/s.Len))) >= 0 {
 			return nil
@@ -36,6 +36,23 @@ func (p *Pool) Points(variables ...*Atom) *Points {
 	return s
 }
 
+func (p *Pool) newPoints(count int, variables []*Atom) *Points {
+	return &Points{count, p, variables, map[*Int][]int64{}, map[*Atom][]int64{}, map[*Cond][]int64{}}
+}
+
+// Along returns x at so many consecutive values of its only variable, or nil where Points.Int would.
+func (x *Int) Along(v *Atom, first int64, count int) (values []int64) {
+	for len(values) < count {
+		s, start := x.pool.newPoints(min(maxPoints, count-len(values)), nil), first+int64(len(values))
+		s.atoms[v] = s.each(func(i int) int64 { return start + int64(i) })
+		if s.Int(x) == nil {
+			return nil
+		}
+		values = append(values, s.Int(x)...)
+	}
+	return values
+}
+
 func (a *Atom) count() int { return int(a.High.Int64()) + 1 }
 
 func (s *Points) each(value func(point int) int64) []int64 {
@@ -46,9 +63,9 @@ func (s *Points) each(value func(point int) int64) []int64 {
 	return values
 }
 
-// Int returns the value at each point, or nil if x depends on anything else or may be very large.
+// Int returns the value at each point, or nil if x depends on anything else or may not fit in 64 bits.
 func (s *Points) Int(x *Int) []int64 {
-	if s == nil || x.Has(Run|Opaque) || max(x.Low.BitLen(), x.High.BitLen()) > 62 {
+	if s == nil || x.Has(Run|Opaque) || !x.Low.IsInt64() || !x.High.IsInt64() {
 		return nil
 	}
 	values, isKnown := s.ints[x]
@@ -122,8 +139,11 @@ func floorDivide(a, b int64) (q, r int64) {
 	if b <= 0 {
 		return 0, 0
 	}
-	r = (a%b + b) % b
-	return (a - r) / b, r
+	q, r = a/b, a%b
+	if r < 0 {
+		return q - 1, r + b
+	}
+	return q, r
 }
 
 func (s *Points) pick(test, x, y []int64) []int64 {

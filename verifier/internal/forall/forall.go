@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"warpproof/internal/finding"
 	"warpproof/internal/lists"
 	"warpproof/shapes"
 	"warpproof/verifier/internal/pass"
@@ -48,7 +49,7 @@ func Check(ctx context.Context, s *sweep.Sweep, spec *shapes.Spec) (r Result, er
 	}
 	s.Coverage, s.Trying = "", nil
 	var proved trial.Checklist
-	parts, err := partsOf(ctx, q, spec, nil)
+	parts, err := partsOf(ctx, q, spec)
 	if err == nil {
 		err = proveSafe(ctx, s, parts, 0, &proved)
 	}
@@ -91,7 +92,7 @@ func chooseSamples(ctx context.Context, q *question.Question, spec *shapes.Spec)
 }
 
 func printProtocol(ctx context.Context, q *question.Question, spec *shapes.Spec) (text string, err error) {
-	parts, err := partsOf(ctx, q, spec, nil)
+	parts, err := partsOf(ctx, q, spec)
 	if err == nil {
 		text, err = printPart(ctx, q, parts)
 	}
@@ -155,7 +156,7 @@ func proveBuild(ctx context.Context, s *sweep.Sweep, program *question.Subject, 
 func follow(ctx context.Context, s *sweep.Sweep, lead protocol.Lead) (shown bool) {
 	q, instance := s.Question, *lead.Instance
 	switch {
-	case question.IsSmall(instance):
+	case question.IsSmall(instance), lead.Kind == finding.Uninitialized: // any other block might write it
 		q.Blocks = nil
 	case lead.Blocks == nil:
 		q.Blocks = question.SingleBlocks(0)
