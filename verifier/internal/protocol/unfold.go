@@ -28,7 +28,7 @@ type unfolder struct {
 	initial   map[*array]*indexed.Tensor
 	exact     map[*poly.Int]bool
 	plainly   *poly.Substitution
-	decisions map[*poly.Cond]decision
+	decisions map[*poly.Cond][]decision
 	library   *aten.Library // once it is needed
 }
 
