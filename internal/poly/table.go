@@ -30,7 +30,8 @@ func (p *Pool) LookUp(entries []int64, index *Int) *Int {
 	return p.entry(p.tables[string(key)], steps, index).Mul(p.unsigned(scale)).Plus(least)
 }
 
-func gcd(a, b uint64) uint64 {
+// gcd takes numbers that are not negative.
+func gcd[T int64 | uint64](a, b T) T {
 	for b != 0 {
 		a, b = b, a%b
 	}
