@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"context"
+	"maps"
 	"math/big"
 	"time"
 

@@ -101,7 +101,7 @@ func (o operation) admitFromPython(a argument, to term.Type, wantsTensor bool) {
 // needs them to go on. They are only a guess, which is right at the sample, and the walk of the whole trace claims them.
 func ResultShapes(ctx context.Context, subject Subject) (all [][]tracer.Formula, err error) {
 	err = term.Catch(func() {
-		s := newScript(ctx, subject, &refinements{map[*ir.Statement]bool{}, map[any]bool{}}, nil)
+		s := newScript(ctx, subject, &refinements{wrapping: map[*ir.Statement]bool{}, written: map[any]bool{}}, nil)
 		p := s.newPlayer(subject)
 		p.isRehearsal = true
 		if !s.attempt(s.state, func() { p.callExtension(&subject.Trace.Events[0]) }) || s.state == nil {
