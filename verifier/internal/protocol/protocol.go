@@ -8,7 +8,7 @@
 // A protocol has every behaviour of its program, and may have more, because data in memory that is
 // written may be anything. So what it rules out is proved, and what it allows is only a Lead.
 //
-// It cannot follow cp.async, wgmma, tcgen05, named barriers, streams or a loop with no evident bound.
+// It cannot follow TMA, wgmma, tcgen05, mbarriers, streams or a loop with no evident bound.
 package protocol
 
 import (
