@@ -39,18 +39,18 @@ type Report struct {
 	// Parts are those into which ForAll split the sizes to prove each, if there are several or kernels are autotuned.
 	Parts []Part `json:"parts,omitempty"`
 
-	// Condition is for a failure with ForAll: the program is proved safe at all the sizes that meet it.
+	// Condition is for a failure with ForAll: the question is proved at all the sizes that meet it.
 	Condition *Condition `json:"condition,omitempty"`
 
 	Reason string    `json:"reason,omitempty"` // why it is unknown and what to try, or how two shapes differ
 	Where  *Position `json:"where,omitempty"`  // the line that Reason is about
 
 	// These explain a proof, at the largest sizes tried.
-	Formulas []Formula           `json:"formulas,omitempty"`       // one for each tensor that was compared
-	Classes  []Division          `json:"classes,omitempty"`        // of each launch, if one block or thread of each stood for the rest
-	Checks   []string            `json:"checks,omitempty"`         // the kinds of finding that were ruled out
-	Narrowed map[string][]string `json:"narrowed,omitempty"`       // float formats, by program
-	NeverRan []Position          `json:"never_ran,omitempty"`      // at any of the sizes
+	Formulas []Formula           `json:"formulas,omitempty"`  // one for each tensor that was compared
+	Classes  []Division          `json:"classes,omitempty"`   // of each launch, if one block or thread of each stood for the rest
+	Checks   []string            `json:"checks,omitempty"`    // the kinds of finding that were ruled out
+	Narrowed map[string][]string `json:"narrowed,omitempty"`  // float formats, by program
+	NeverRan []Position          `json:"never_ran,omitempty"` // at any of the sizes
 	Accuracy []Accuracy          `json:"accuracy,omitempty"`
 
 	Protocol string `json:"protocol,omitempty"` // the accesses and waits of any one thread, for people to read

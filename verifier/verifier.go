@@ -30,7 +30,7 @@ type (
 	Flag       = question.Flag       // an option as people write it
 	BlockRange = question.BlockRange // of Options.Blocks
 	Problem    = question.Problem    // what ShapesFrom gives
-	Condition  = forall.Condition    // on the sizes, under which a program is safe
+	Condition  = forall.Condition    // on the sizes, under which a failed question is proved
 	Element    = evidence.Element    // chooses what Explain explains
 	Proof      = evidence.Proof      // the steps by which one element was proved equal
 )
@@ -48,8 +48,12 @@ func Equiv(ctx context.Context, spec *shapes.Spec, a, b Program, options Options
 	if !options.ForAll {
 		return prove(ctx, "equiv", spec, options, a, b)
 	}
-	return ask(ctx, "equiv", question.New(options, a, b), func(ctx context.Context, s *sweep.Sweep, _ *Report) error {
-		return forall.Equiv(ctx, s, spec)
+	return ask(ctx, "equiv", question.New(options, a, b), func(ctx context.Context, s *sweep.Sweep, r *Report) error {
+		err := forall.Equiv(ctx, s, spec)
+		if err == nil && s.HasFailed() {
+			r.Condition = forall.FindCondition(ctx, s, spec)
+		}
+		return err
 	})
 }
 
@@ -62,7 +66,7 @@ func Check(ctx context.Context, spec *shapes.Spec, p Program, options Options) (
 		result, err := forall.Check(ctx, s, spec)
 		r.Protocol = result.Protocol
 		if err == nil && s.Verdict == Unsafe {
-			r.Condition = forall.FindCondition(ctx, s, spec, func() *question.Question { return question.New(options, p) })
+			r.Condition = forall.FindCondition(ctx, s, spec)
 		}
 		return err
 	})

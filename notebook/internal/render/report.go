@@ -37,9 +37,12 @@ func Report(r *verifier.Report, c Context) *Document {
 		d.labelled("Configuration", fmt.Sprintf("%s ran %s.", program, r.Configurations[program]), plain)
 	}
 	if holds := r.Condition; holds != nil {
-		const text = "%s is proved safe at every declared size with %s. " +
-			"In %%shapes, write that after the word where. To guard the launch: %s"
-		d.labelled("Condition", fmt.Sprintf(text, r.Programs[0], holds.Expression, holds.Assertion), plain)
+		const text = "%s at every declared size with %s. In %%shapes, write that after the word where. To guard the launch: %s"
+		claim := r.Programs[0] + " is proved safe"
+		if len(r.Programs) > 1 {
+			claim = strings.Join(r.Programs, " and ") + " are proved equivalent"
+		}
+		d.labelled("Condition", fmt.Sprintf(text, claim, holds.Expression, holds.Assertion), plain)
 	}
 	if at := r.Where; at != nil {
 		d.listing(c.Sources[at.Program], doubtful, []verifier.Access{{Position: *at}})

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"warpproof/verifier/internal/question"
+	"warpproof/verifier/internal/report"
 
 	"warpproof/internal/lists"
 	"warpproof/shapes"
@@ -19,17 +21,51 @@ import (
 // Equiv asks whether two programs agree in the whole of each range. A few small sizes come first, since they show most
 // differences at once. Then both are proved safe, which the proof of their values rests on.
 func Equiv(ctx context.Context, s *sweep.Sweep, spec *shapes.Spec) error {
-	q := s.Question
-	instances, complete, err := chooseSamples(ctx, q, spec)
-	if err == nil {
-		err = s.TryEach(ctx, spec, instances, complete)
+	instances, complete, err := chooseSamples(ctx, s.Question, spec)
+	if err != nil {
+		return err
 	}
+	first := firstSamples(instances)
+	isAll := complete && (len(first) == len(instances) || !spec.HasRange())
+	if isAll {
+		first = instances
+	}
+	err = s.TryEach(ctx, spec, first, isAll)
 	if err == nil && s.IsClean() {
 		err = s.Qualify(ctx)
 	}
-	if err != nil || complete || !s.IsClean() {
+	if err != nil || isAll || s.HasFailed() {
 		return err
 	}
+	sampled := s.Outcome
+	if s.IsClean() {
+		err = proveEverySize(ctx, s, spec)
+	}
+	if err != nil || s.Verdict != report.Unknown {
+		return err
+	}
+	// More samples may show what the proof could not place, and all the sizes, if they are few, need no such proof.
+	open := s.Outcome
+	s.Outcome, s.Tried, s.Question.Blocks = sampled, nil, nil
+	err = s.TryEach(ctx, spec, instances, complete)
+	if !complete && !s.HasFailed() {
+		s.Outcome, s.Coverage = open, ""
+	}
+	return err
+}
+
+// firstSamples returns the least sizes, and two more at which a run is quick.
+func firstSamples(instances []shapes.Instance) []shapes.Instance {
+	const most, quick = 3, 1 << 13
+	others := lists.Filter(instances[1:], func(i shapes.Instance) bool { return question.Elements(i) <= quick })
+	if len(others) >= most {
+		others = []shapes.Instance{others[len(others)/2], others[len(others)-1]}
+	}
+	return append(instances[:1:1], others...)
+}
+
+func proveEverySize(ctx context.Context, s *sweep.Sweep, spec *shapes.Spec) error {
+	q, checks := s.Question, s.Checks
 	s.Coverage, s.Trying, s.Checks = "", nil, nil
 	var proved trial.Checklist
 	parts, err := partsOf(ctx, q, spec)
@@ -37,49 +73,51 @@ func Equiv(ctx context.Context, s *sweep.Sweep, spec *shapes.Spec) error {
 		err = proveSafe(ctx, s, parts, side, &proved)
 	}
 	for i := 0; i < len(parts) && err == nil && s.IsClean(); i++ {
-		err = parts[i].proveEqual(ctx, s)
+		var doubt *protocol.Doubt
+		var assumptions []string
+		doubt, assumptions, err = parts[i].compare(ctx, q.Strict)
+		lists.AddOnce(&s.Assumptions, assumptions...)
+		if doubt != nil && err == nil {
+			settle(ctx, s, doubt)
+		}
 	}
 	if limit, ok := errors.AsType[protocol.Limit](err); ok {
 		s.Conclude(pass.Unknown("The programs could not be compared for all sizes: %s. %s", limit, advice))
 		return nil
 	}
 	if err == nil && s.IsClean() {
-		s.Coverage, s.Checks, s.Parts = coverageOf(s), s.Checked.Kinds, describeParts(parts)
+		s.Coverage, s.Parts = coverageOf(s), describeParts(parts)
+		s.Checks = lists.Filter(checks, func(kind string) bool { return slices.Contains(proved.Kinds, kind) })
 	}
 	return err
 }
 
-// proveEqual compares the programs in each arrangement of a part, until one leaves a doubt.
-func (p *part) proveEqual(ctx context.Context, s *sweep.Sweep) error {
-	for _, a := range p.arrangements {
-		doubt, err := p.compare(ctx, s, a)
-		if err != nil {
-			return err
-		} else if doubt != nil {
-			settle(ctx, s, doubt)
-			return nil
-		}
+// compare takes the programs, which are safe, through each arrangement of a part until one leaves a doubt.
+func (p *part) compare(ctx context.Context, strict bool) (doubt *protocol.Doubt, assumptions []string, err error) {
+	for i := 0; i < len(p.arrangements) && doubt == nil && err == nil; i++ {
+		var result protocol.Comparison
+		result, err = p.compareIn(ctx, p.arrangements[i], strict)
+		doubt = result.Doubt
+		lists.AddOnce(&assumptions, result.Assumptions...)
 	}
-	return nil
+	if doubt != nil && doubt.Instances == nil {
+		doubt.Instances = []shapes.Instance{p.Sample}
+	}
+	return doubt, assumptions, err
 }
 
-func (p *part) compare(ctx context.Context, s *sweep.Sweep, a *arrange.Arrangement) (_ *protocol.Doubt, err error) {
+func (p *part) compareIn(ctx context.Context, a *arrange.Arrangement, strict bool) (_ protocol.Comparison, err error) {
 	if a.Misfit != "" {
-		return &protocol.Doubt{What: "their results may not fit each other", Instances: []shapes.Instance{p.Sample}}, nil
+		return protocol.Comparison{Doubt: &protocol.Doubt{What: "their results may not fit each other"}}, nil
 	}
 	var subjects [2]protocol.Subject
 	for side := 0; side < len(subjects) && err == nil; side++ {
 		subjects[side], err = p.subject(ctx, a, side, false)
 	}
 	if err != nil {
-		return nil, err
+		return protocol.Comparison{}, err
 	}
-	result, err := protocol.Compare(ctx, subjects, a.Compared(), s.Question.Strict)
-	lists.AddOnce(&s.Assumptions, result.Assumptions...)
-	if result.Doubt != nil && result.Doubt.Instances == nil {
-		result.Doubt.Instances = []shapes.Instance{p.Sample}
-	}
-	return result.Doubt, err
+	return protocol.Compare(ctx, subjects, a.Compared(), strict)
 }
 
 // settle runs both programs at the sizes of a doubt. It stays one unless they are seen to differ.

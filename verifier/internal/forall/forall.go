@@ -123,14 +123,10 @@ func printPart(ctx context.Context, q *question.Question, parts []*part) (string
 // proveSafe checks one program in each part, until a fault shows.
 func proveSafe(ctx context.Context, s *sweep.Sweep, parts []*part, side int, proved *trial.Checklist) error {
 	for _, p := range parts {
-		mayWrap := false
-		err := p.eachBuild(ctx, side, func(subject protocol.Subject) (isDone bool, err error) {
-			// Unless an integer overflows, the optimised build writes what the other does, in loops that are harder to follow.
-			subject.SkipsUnwritten = subject.Speculates && !mayWrap
+		err := p.checkBuilds(ctx, side, func(subject protocol.Subject) (protocol.Result, error) {
 			result, err := proveBuild(ctx, s, s.Question.Subjects[side], subject)
 			proved.Add(result.Checked)
-			mayWrap = mayWrap || result.MayWrap
-			return !s.IsClean(), err
+			return result, err
 		})
 		if err != nil || s.HasFailed() {
 			return err
@@ -213,4 +209,16 @@ func leaveOpen(s *question.Subject, lead *protocol.Lead, sequel string) pass.Out
 	o := pass.Unknown("In %s, at %s, %s. %s", s.Name(), lead.At, lead.What, sequel)
 	o.Where = new(s.Describe(lead.At))
 	return o
+}
+
+// checkBuilds checks each build of one program, until one is not proved safe.
+func (p *part) checkBuilds(ctx context.Context, side int, check func(protocol.Subject) (protocol.Result, error)) error {
+	mayWrap := false
+	return p.eachBuild(ctx, side, func(subject protocol.Subject) (isDone bool, err error) {
+		// Unless an integer overflows, the optimised build writes what the other does, in loops that are harder to follow.
+		subject.SkipsUnwritten = subject.Speculates && !mayWrap
+		result, err := check(subject)
+		mayWrap = mayWrap || result.MayWrap
+		return result.Shown != nil || result.Open != nil, err
+	})
 }

@@ -34,6 +34,7 @@ type stream struct {
 type anchor struct {
 	stream
 	index *poly.Int
+	isAxisStart bool // it is where an axis starts that a total goes along
 }
 
 // streamOf returns that of a leaf, and where the leaf is in the first round of the totals around it.
@@ -43,6 +44,16 @@ func (b *Builder) streamOf(e *Expr, variables []*poly.Atom) anchor {
 		a.of = anInteger
 	}
 	first := lists.Filter(e.ints[0].Terms, func(t poly.Term) bool { return !meet(b.variablesOf(b.Product(t.Factors...)), b.bound) })
+	for _, v := range b.bound {
+		// Wherever a total starts, and whichever way it goes, its axis starts at no multiple of its stride.
+		if stride, _ := e.ints[0].Split(v); !stride.IsConst() && stride.Marks == 0 {
+			_, stride = stride.Primitive()
+			a.isAxisStart, first = true, lists.Filter(first, func(t poly.Term) bool {
+				_, rest := b.Sum(t).LongDivision(stride)
+				return rest != b.Zero || b.Sum(t).Marks != 0
+			})
+		}
+	}
 	a.index = b.Sum(first...)
 	a.moving = b.Sum(lists.Filter(first, func(t poly.Term) bool { return meet(b.variablesOf(b.Product(t.Factors...)), variables) })...)
 	return a
@@ -60,7 +71,7 @@ func (b *Builder) anchorsOf(e *Expr, variables []*poly.Atom) (anchors []anchor) 
 		i := slices.IndexFunc(anchors, func(other anchor) bool { return other.stream == a.stream })
 		if i < 0 && a.moving != b.Zero {
 			anchors = append(anchors, a)
-		} else if i >= 0 && comesFirst(a.index, anchors[i].index) {
+		} else if i >= 0 && !anchors[i].isAxisStart && (a.isAxisStart || comesFirst(a.index, anchors[i].index)) {
 			anchors[i] = a
 		}
 		return false
@@ -162,7 +173,7 @@ func (c *setting) locate(a *addend, wanted *Expr, of *pattern, anchors []anchor,
 func (c *setting) match(a *addend, t term.Type) (*pattern, []*poly.Int) {
 	anchors := c.anchorsOf(a.summand, a.variables)
 	for _, v := range a.variables {
-		anchors = append(anchors, anchor{stream{of: aVariable}, v.Value})
+		anchors = append(anchors, anchor{stream: stream{of: aVariable}, index: v.Value})
 	}
 	for around := c; around != nil; around = around.parent {
 		for _, known := range around.patterns {
