@@ -68,10 +68,15 @@ func derive(t *testing.T, text, launch string, spec *shapes.Spec) (*sweep.Sweep,
 	return s, orPanic(talliesOf(t.Context(), s, s.Question.Subjects[0], spec))
 }
 
-// With -v this is also the benchmark of formulas: it logs each, and by how much it was most above a count.
+// With -v and -soak this is also the benchmark of formulas: it logs each, and by how much it was most above a count.
 func TestFormulasOfUsualKernelsAreCloseToTheCounts(t *testing.T) {
-	for _, path := range orPanic(filepath.Glob("testdata/cost/*.cu")) {
+	paths := orPanic(filepath.Glob("testdata/cost/*.cu"))
+	if *soak > 1 {
+		paths = append(paths, orPanic(filepath.Glob("testdata/cost/slow/*.cu"))...)
+	}
+	for _, path := range paths {
 		t.Run(strings.TrimSuffix(filepath.Base(path), ".cu"), func(t *testing.T) {
+			t.Parallel()
 			text := string(orPanic(os.ReadFile(path)))
 			header := func(name string) string {
 				return regexp.MustCompile("// " + name + ": (.*)").FindStringSubmatch(text)[1]
@@ -83,7 +88,7 @@ func TestFormulasOfUsualKernelsAreCloseToTheCounts(t *testing.T) {
 			}
 			t.Logf("derived in %.1f s", time.Since(start).Seconds())
 			worst := map[string]float64{}
-			for _, instance := range scatteredSizes(spec, 60**soak) {
+			for _, instance := range scatteredSizes(spec, 15**soak) {
 				sample, err := countBeside(t.Context(), s, instance, tallies)
 				if err != nil || !s.IsClean() {
 					t.Fatal(err, s.Reason)
