@@ -43,7 +43,7 @@ func (c *setting) lookUp(t *Tensor, args []*poly.Int) *Expr {
 
 // writerOf guesses the variables with which a piece writes an index.
 func (c *setting) writerOf(x *piece, index *poly.Int) (values poly.Values, loose []*poly.Atom) {
-	values, loose = c.guess(x.variables, []*poly.Int{x.index.Sub(index)}, x.domain)
+	values, loose = c.guessFrom(x.index, x.variables, []*poly.Int{x.index.Sub(index)}, x.domain)
 	for _, v := range x.variables {
 		values[v] = c.simplify(values[v])
 	}
@@ -88,8 +88,12 @@ func (c *setting) storedAt(pieces []*piece, index *poly.Int) *Expr {
 	if value, ok := lists.Find(values, func(value *Expr) bool { return c.implies(when[value]) }); ok {
 		return value
 	}
-	value, _ := lists.Find(values, func(value *Expr) bool { return c.decide(when[value]) })
-	return value
+	for i, value := range values {
+		if i == len(values)-1 && c.refutes(when[value].Not(), true) || c.decide(when[value]) {
+			return value
+		}
+	}
+	return nil
 }
 
 func (b *Builder) isPlainer(x, than *poly.Int) bool {
