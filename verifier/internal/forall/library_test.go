@@ -95,7 +95,7 @@ func doubtOf(t *testing.T, declared string, bodies ...string) *protocol.Doubt {
 	ctx, cancel := q.Limit(t.Context())
 	defer cancel()
 	var doubt *protocol.Doubt
-	parts, err := partsOf(ctx, q, spec, nil)
+	parts, err := partsOf(ctx, q, spec)
 	for i := 0; i < len(parts) && err == nil && doubt == nil; i++ {
 		doubt, err = parts[i].compare(ctx, sweep.New(q), parts[i].arrangements[0])
 	}
