@@ -58,8 +58,9 @@ var spellings = []spelling{
 		"(x - x.mean((1, 2), True)) * (x.var((1, 2), False, True) + 1e-5).rsqrt() * w[:, None]", [2]string{"w[:, None]", "2"}},
 	{"batch norm", images, "F.batch_norm(x, None, None, w, w, True)",
 		"((x - x.mean((0, 2), True)) * (x.var((0, 2), False, True) + 1e-5).rsqrt() + 1) * w[:, None]", [2]string{"False", "True"}},
-	{"running moments", "M=2..3000 x:f32[M,100] m:f32[100] v:f32[100]", "F.batch_norm(x, m, v, training=True); x + 1",
-		"m.lerp_(x.mean(0), 0.1); v.lerp_(x.var(0), 0.1); x + 1", [2]string{"v.lerp_", "v.lerp"}},
+	{"inference", images, "F.batch_norm(x, w, w * w)", "c = w[:, None]; (x - c) / (c * c + 1e-5).sqrt()", [2]string{"x - c", "x + c"}},
+	{"running moments", "N=2..3000 x:f32[8,4] m:f32[4] v:f32[4] w:f32[N]", "F.batch_norm(x, m, v, training=True); w + 1",
+		"m.lerp_(x.mean(0), 0.1); v.lerp_(x.var(0), 0.1); w + 1", [2]string{"v.lerp_", "v.lerp"}},
 	{"convolution", "C=2..300 W=8..3000 x:f32[2,C,W] w:f32[4,C,3]", "F.conv1d(x, w, padding=1)",
 		"F.conv1d(F.pad(x, (1, 1)), w)", [2]string{", w)", ", -w)"}},
 	{"pooling", images, "F.max_pool2d(x, (1, 2), 1) + F.avg_pool2d(x, (1, 2), 1)",
@@ -95,7 +96,7 @@ func doubtOf(t *testing.T, declared string, bodies ...string) *protocol.Doubt {
 	ctx, cancel := q.Limit(t.Context())
 	defer cancel()
 	var doubt *protocol.Doubt
-	parts, err := partsOf(ctx, q, spec, nil)
+	parts, err := partsOf(ctx, q, spec)
 	for i := 0; i < len(parts) && err == nil && doubt == nil; i++ {
 		doubt, err = parts[i].compare(ctx, sweep.New(q), parts[i].arrangements[0])
 	}
