@@ -183,11 +183,12 @@ func (s *Points) Fit(values []int64) (x *Int, isTable bool) {
 	x, stride := s.pool.Const(values[0]), 1
 	for _, v := range s.variables {
 		width, weight := bits.Len(uint(v.count()-1)), func(bit int) int64 { return values[stride<<bit] - values[0] }
-		for first, end := 0, 0; first < width; first = end {
-			for end = first + 1; end < width && weight(end) == 2*weight(end-1); {
+		for first := 0; first < width; {
+			end := first + 1
+			for end < width && weight(end) == 2*weight(end-1) {
 				end++
 			}
-			x = x.Add(v.Value.field(first, end-first).Times(weight(first)))
+			x, first = x.Add(v.Value.field(first, end-first).Times(weight(first))), end
 		}
 		stride *= v.count()
 	}

@@ -60,7 +60,7 @@ type classifierKey struct {
 // refine parts the threads that start a loop with different values, or get them in a round, and reports whether there were any.
 func (k *classifier) refine() (hasSplit bool) {
 	count := func(classes []class) int { return len(slices.Compact(slices.Sorted(slices.Values(classes)))) }
-	for i := 0; i < len(k.carried); i++ { // the list may grow
+	for i := 0; i < len(k.carried); i++ { //nolint:intrange // the list may grow
 		p, finer := k.carried[i], k.distinct("unset")
 		if p.next != nil {
 			finer = k.combine("round", false, p.classes, k.integer(p.entry), k.integer(p.next))

@@ -251,7 +251,8 @@ func (v *coverage) gap(forms ...*sweep) (gap *poly.Cond) {
 // covers returns when the access that a guess picks among those of w writes a byte before a read.
 func (w *sweep) covers(read *sweep, at *poly.Int, way guess) *poly.Cond {
 	p, isOneLaunch := at.Pool(), w.launch != nil && w.launch == read.launch
-	hasRound := slices.ContainsFunc(w.loops[min(w.array.loops, len(w.loops)):], func(l *loop) bool { return slices.Contains(read.loops, l) })
+	loops := w.loops[min(w.array.loops, len(w.loops)):]
+	hasRound := slices.ContainsFunc(loops, func(l *loop) bool { return slices.Contains(read.loops, l) })
 	if w.order >= read.order && !hasRound && !isOneLaunch {
 		return p.False
 	}
@@ -259,7 +260,7 @@ func (w *sweep) covers(read *sweep, at *poly.Int, way guess) *poly.Cond {
 	if w.launch != nil && w.array.space != ir.Shared {
 		s.unknowns = append(s.unknowns, variablesOf(w.launch.blockIdx)...)
 	}
-	for _, l := range w.loops[min(w.array.loops, len(w.loops)):] {
+	for _, l := range loops {
 		s.unknowns = append(s.unknowns, l.counter)
 	}
 	if isOneLaunch {

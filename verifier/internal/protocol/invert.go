@@ -39,7 +39,8 @@ type share struct{ of, value *poly.Int }
 func (s *solution) find(x, target *poly.Int, guard *poly.Cond) {
 	s.digits, s.parts = poly.Values{}, []share{{x, target}}
 	if s.isOwn {
-		s.unknowns = slices.DeleteFunc(s.unknowns, func(a *poly.Atom) bool { return a.Has(poly.Block|poly.Lane) && slices.Contains(s.shared, a) })
+		isIndex := func(a *poly.Atom) bool { return a.Has(poly.Block|poly.Lane) && slices.Contains(s.shared, a) }
+		s.unknowns = slices.DeleteFunc(s.unknowns, isIndex)
 	}
 	conjuncts, _ := guard.Conjuncts()
 	for _, c := range conjuncts {

@@ -93,7 +93,9 @@ func (w *walker) callLibrary(s *state, name string, outs []*view, args ...value)
 // fill sets every element of a view to a number, which is nil if it is not known.
 func (w *walker) fill(s *state, to *view, number value) {
 	if number == nil {
-		w.written[to.array.origin] = to.array.origin != nil
+		if to.array.origin != nil {
+			w.written[to.array.origin] = true
+		}
 		w.nodes = append(w.nodes, &overwrite{w.place(s), to.array, to})
 	} else {
 		w.callLibrary(s, "fill_", []*view{to}, to, number)

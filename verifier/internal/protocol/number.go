@@ -5,6 +5,7 @@ import (
 	"math/big"
 	"slices"
 
+	"warpproof/internal/lists"
 	"warpproof/internal/poly"
 	"warpproof/verifier/internal/ir"
 )
@@ -64,13 +65,18 @@ func (w *walker) wrap(x *poly.Int, t number) *poly.Int {
 func (w *walker) fit(s *state, x *poly.Int, t number) *poly.Int {
 	x = w.reduce(x, t.bits)
 	low, high := w.rangeOf(t)
-	if values := w.threads().Int(x); values != nil && !x.IsConst() {
-		return w.fitEach(x, values, t)
+	values := w.threads().Int(x)
+	wrapped := lists.Map(values, t.of)
+	switch {
+	case values != nil && slices.Equal(wrapped, values) && (t.isSigned || slices.Min(values) >= 0):
+		return x
+	case !x.Sub(low).Div(w.Power(t.bits)).IsConst() && w.assume(s, x.Within(low, high), x):
+		return x
+	case values != nil && (t.isSigned || t.bits < 64):
+		x, _ = w.threads().Fit(wrapped)
+		return x
 	}
-	if x.Sub(low).Div(w.Power(t.bits)).IsConst() || !w.assume(s, x.Within(low, high), x) {
-		return w.wrap(x, t)
-	}
-	return x
+	return w.wrap(x, t)
 }
 
 // assume reports whether the walk may take something for granted about x, and if so claims it.
@@ -80,7 +86,8 @@ func (w *walker) assume(s *state, holds *poly.Cond, x *poly.Int) bool {
 	case holds == w.False || x.Has(poly.Opaque) || w.wrapping[w.in] || w.in != nil && w.in.Class == ir.BitField:
 		return false
 	default:
-		w.nodes = append(w.nodes, &claim{place: w.place(s), holds: holds, kind: Overflow, what: fmt.Sprintf("%s may overflow", x), site: w.in})
+		what := fmt.Sprintf("%s may overflow", x)
+		w.nodes = append(w.nodes, &claim{place: w.place(s), holds: holds, kind: Overflow, what: what, site: w.in})
 	}
 	return true
 }

@@ -27,8 +27,10 @@ func (w *walker) threads() *poly.Points {
 
 var (
 	// These have a formula if their second operand is constant, which the solver prefers to a table.
-	simpleByConstant = []term.Op{term.And, term.Or, term.Xor, term.ShrS, term.ShrU, term.DivS, term.DivU, term.RemS, term.RemU, term.Extract}
-	bitCounts        = []term.Op{term.PopCount, term.LeadZeros, term.Reverse}
+	simpleByConstant = []term.Op{
+		term.And, term.Or, term.Xor, term.ShrS, term.ShrU, term.DivS, term.DivU, term.RemS, term.RemU, term.Extract,
+	}
+	bitCounts = []term.Op{term.PopCount, term.LeadZeros, term.Reverse}
 )
 
 // tabulate returns the result of an operation on bits that the thread's index decides, or nil.
@@ -70,17 +72,4 @@ func (t number) of(n int64) int64 {
 		return n << unused >> unused
 	}
 	return int64(uint64(n) << unused >> unused)
-}
-
-// fitEach is fit for an integer whose value in each thread is known, which needs no claim.
-func (w *walker) fitEach(x *poly.Int, values []int64, t number) *poly.Int {
-	wrapped := lists.Map(values, t.of)
-	switch {
-	case !t.isSigned && slices.Min(wrapped) < 0:
-		return w.wrap(x, t)
-	case slices.Equal(wrapped, values):
-		return x
-	}
-	x, _ = w.threads().Fit(wrapped)
-	return x
 }

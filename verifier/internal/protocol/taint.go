@@ -232,7 +232,8 @@ func (l *launch) staysInMask(c *collective) bool {
 	for thread := range bounds {
 		for selector := range warpSize {
 			from, isInRange := op.Mode.Source(thread%warpSize, selector, int(bounds[thread]))
-			if from += thread &^ (warpSize - 1); isInRange && (from >= len(bounds) || !l.names(c.wait, thread, from)) {
+			from += thread &^ (warpSize - 1)
+			if isInRange && (from >= len(bounds) || !l.names(c.wait, thread, from)) {
 				return false
 			}
 		}

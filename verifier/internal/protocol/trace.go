@@ -243,6 +243,7 @@ func (p *player) launchTriton(e *tracer.Event) {
 		SharedBytes: p.Const(e.Shared),
 	}
 	p.lines, p.launchesTriton = p.image.SourceMap(kernel), true
+	defer func() { p.launchesTriton = false }()
 	p.start(p.state, kernel, c, nil, func(thread *state, i int, to *array) { p.poke(thread, to, 0, kernel.Params[i].Size, values[i]) })
 }
 
