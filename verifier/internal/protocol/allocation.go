@@ -65,6 +65,8 @@ func (o operation) release() {
 	t := o.only(o.argument(0))
 	if !t.array.isAllocated || t.array.element > 0 || t.offset != o.Zero {
 		refuse("host code frees memory that cudaMalloc did not allocate")
+	} else if t.array.isPooled && o.argument(2) != o.Zero {
+		refuse("memory from cudaMallocAsync that is not freed on the default stream is not modelled for all sizes")
 	}
 	o.launcher = o.state
 	o.requireLive(o.state, t.array)
@@ -86,10 +88,11 @@ func (o operation) unlessEmpty(address, bytes *poly.Int) *poly.Int {
 	return o.under(address, t.when)
 }
 
-// stretch claims that one end of a copy is whole, and returns it.
-func (o operation) stretch(address, width, rows *poly.Int, v verb) *view {
+// stretch claims that one end of a copy is whole, and returns it. Its address and its pitch are arguments i and i+1.
+func (o operation) stretch(i int, width, rows *poly.Int, v verb) *view {
 	width = o.fit(o.state, width, unsigned(64))
-	t := o.only(o.unlessEmpty(address, width))
+	o.require(o.state, o.fit(o.state, o.argument(i+1), unsigned(64)).GE(width), Unmodelled, "a row may be wider than its pitch")
+	t := o.only(o.unlessEmpty(o.argument(i), width))
 	if rows != o.One || t.array.space != ir.Local && (t.array.space != ir.Global || t.array.isHostReadable()) {
 		refuse("this copy is not modelled for all sizes")
 	}
@@ -113,7 +116,7 @@ func (o operation) stretch(address, width, rows *poly.Int, v verb) *view {
 // set is __wp_set(to, pitch, byte, width, rows, stream).
 func (o operation) set() {
 	o.requireDefaultStream(5)
-	to := o.stretch(o.argument(0), o.argument(3), o.argument(4), writes)
+	to := o.stretch(0, o.argument(3), o.argument(4), writes)
 	if to.array.isPrivate() {
 		refuse("cudaMemset is given host memory")
 	}
@@ -125,8 +128,8 @@ func (o operation) set() {
 func (o operation) copy() {
 	const byPointers = 4 // cudaMemcpyDefault; in the other kinds, each bit says that one end is on the GPU
 	o.requireDefaultStream(7)
-	to := o.stretch(o.argument(0), o.argument(4), o.argument(5), writes)
-	from := o.stretch(o.argument(2), o.argument(4), o.argument(5), reads)
+	to := o.stretch(0, o.argument(4), o.argument(5), writes)
+	from := o.stretch(2, o.argument(4), o.argument(5), reads)
 	kind := o.fixed(o.argument(6), 32)
 	isAsStated := to.array.isPrivate() == (kind&1 == 0) && from.array.isPrivate() == (kind&2 == 0)
 	switch {

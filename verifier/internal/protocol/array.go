@@ -47,6 +47,7 @@ type array struct {
 	contents    func(offset *poly.Int, size int64) *poly.Int
 	input       *input // if it is a declared tensor
 	isOnHost    bool   // it is the host's copy of a variable
+	isPooled    bool   // cudaFree does not wait for its users
 	isAllocated bool   // it lives only while walker.holders counts some
 }
 

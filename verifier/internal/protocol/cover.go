@@ -261,7 +261,7 @@ func (w *sweep) covers(read *sweep, at *poly.Int, way guess) *poly.Cond {
 		s.unknowns = append(s.unknowns, variablesOf(w.launch.blockIdx)...)
 	}
 	for _, l := range loops {
-		s.unknowns = append(s.unknowns, l.counter)
+		s.unknowns, s.counters = append(s.unknowns, l.counter), append(s.counters, l.counter)
 	}
 	if isOneLaunch {
 		s.shared = slices.Concat(variablesOf(w.launch.blockIdx), variablesOf(w.launch.threadIdx))

@@ -53,7 +53,7 @@ func init() {
 		"__wp_set":            operation.set,
 		"__wp_copy":           operation.copy,
 		"__wp_wait":           func(operation) {},
-		"__wp_enqueue":        func(operation) {},
+		"__wp_enqueue":        func(o operation) { o.only(o.argument(1)).array.isPooled = true },
 		"__wp_current_stream": func(o operation) { o.result(o.Zero) },
 		"__wp_last_error":     func(o operation) { o.result(o.Zero) },
 		"__wp_opt_in":         operation.optIn,

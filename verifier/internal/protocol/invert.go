@@ -12,19 +12,21 @@ import (
 // A guess is a way to pick the block, the thread and the rounds that reach an offset. Nothing rests on its being right.
 type guess struct {
 	isOwn   bool // the thread is the reader
+	isFirst bool // every loop is in its first round
 	divides bool // it takes an offset apart by division, even if its form shows the rows
 	// What an offset leaves open is that of the reader if it isNear, and else this number.
 	isNear    bool
 	otherwise int64
 }
 
-var guesses = []guess{{}, {isOwn: true, isNear: true}, {isNear: true}, {divides: true}, {otherwise: 1}}
+var guesses = []guess{{}, {isOwn: true, isNear: true}, {isNear: true}, {divides: true}, {otherwise: 1}, {isFirst: true}}
 
 // A solution reads an offset as a number whose digits are the unknowns, or quotients and remainders of them.
 type solution struct {
 	*poly.Pool
 	guess
 	unknowns []*poly.Atom
+	counters []*poly.Atom // among those
 	shared   []*poly.Atom // the reader has these too
 	values   poly.Values
 	digits   poly.Values
@@ -37,7 +39,12 @@ type share struct{ of, value *poly.Int }
 
 // find gives each unknown a value, so that x may be equal to a target, or a little less, and a guard may hold.
 func (s *solution) find(x, target *poly.Int, guard *poly.Cond) {
-	s.digits, s.parts = poly.Values{}, []share{{x, target}}
+	for _, unknown := range s.unknowns {
+		if s.isFirst && slices.Contains(s.counters, unknown) {
+			s.values[unknown] = s.Zero
+		}
+	}
+	s.digits, s.parts = poly.Values{}, []share{{s.values.Substitution().Int(x), target}}
 	if s.isOwn {
 		isIndex := func(a *poly.Atom) bool { return a.Has(poly.Block|poly.Lane) && slices.Contains(s.shared, a) }
 		s.unknowns = slices.DeleteFunc(s.unknowns, isIndex)
