@@ -125,7 +125,7 @@ func (t *thread) choose(c *poly.Cond, bits int, yes, no lazy) *indexed.Expr {
 			} else if c == t.False {
 				return no()
 			}
-			d := memo.Get(t.decisions, c, func() decision { return firstDecision(c) })
+			d := t.firstDecision(c)
 			return t.compare(d.side, d.isEqual, bits, func() *indexed.Expr { return build(d.yes) }, func() *indexed.Expr { return build(d.no) })
 		})
 	}
@@ -139,26 +139,34 @@ type decision struct {
 	yes, no *poly.Cond
 }
 
-// firstDecision takes comparisons in an order that their constants have no part in, so that unrolled copies have one shape.
-func firstDecision(c *poly.Cond) decision {
+// firstDecision takes comparisons in an order that their constants have no part in, so that all threads and unrolled copies have one shape.
+func (t *thread) firstDecision(c *poly.Cond) decision {
+	return slices.MinFunc(memo.Get(t.decisions, c, func() []decision { return decisionsOf(c) }), func(a, b decision) int {
+		return slices.CompareFunc(t.own.Int(a.side).Terms, t.own.Int(b.side).Terms, func(x, y poly.Term) int {
+			return slices.CompareFunc(x.Factors, y.Factors, func(f, g *poly.Atom) int { return f.Value.ID() - g.Value.ID() })
+		})
+	})
+}
+
+// decisionsOf returns those that settle a condition with one of their answers, or else its first.
+func decisionsOf(c *poly.Cond) []decision {
 	conjuncts, _ := c.Conjuncts()
 	if conjuncts == nil {
 		conjuncts, _ = c.Not().Conjuncts()
 	}
 	if conjuncts == nil {
-		side, isEqual, yes, no := c.Root()
-		return decision{side, isEqual, yes, no}
+		conjuncts = []poly.Conjunct{{Cond: c}}
 	}
-	age := func(c poly.Conjunct) int {
-		side, _, _, _ := c.Cond.Root()
-		return side.Sub(side.Pool().Big(side.Constant())).ID()
-	}
-	side, isEqual, _, _ := slices.MinFunc(conjuncts, func(a, b poly.Conjunct) int { return age(a) - age(b) }).Cond.Root()
-	return decision{side, isEqual, c.Under(side.Test(isEqual)), c.Under(side.Test(isEqual).Not())}
+	return lists.Map(conjuncts, func(first poly.Conjunct) decision {
+		side, isEqual, _, _ := first.Cond.Root()
+		return decision{side, isEqual, c.Under(side.Test(isEqual)), c.Under(side.Test(isEqual).Not())}
+	})
 }
 
 func (t *thread) compare(side *poly.Int, isEqual bool, bits int, yes, no lazy) *indexed.Expr {
-	if t.isExact(side) {
+	if test := unwrapped(side, isEqual); test != nil {
+		return t.choose(test, bits, yes, no)
+	} else if t.isExact(side) {
 		own := t.own.Int(side)
 		if !own.IsConst() {
 			return t.Choose(own, isEqual, yes(), no())
