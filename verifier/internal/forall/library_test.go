@@ -10,7 +10,6 @@ import (
 	"warpproof/shapes"
 	"warpproof/verifier/internal/protocol"
 	"warpproof/verifier/internal/question"
-	"warpproof/verifier/internal/sweep"
 )
 
 // A spelling is one value in two forms. Putting the second of wrong in place of the first makes the second form another value.
@@ -98,7 +97,7 @@ func doubtOf(t *testing.T, declared string, bodies ...string) *protocol.Doubt {
 	var doubt *protocol.Doubt
 	parts, err := partsOf(ctx, q, spec)
 	for i := 0; i < len(parts) && err == nil && doubt == nil; i++ {
-		doubt, err = parts[i].compare(ctx, sweep.New(q), parts[i].arrangements[0])
+		doubt, _, err = parts[i].compare(ctx, false)
 	}
 	if err != nil {
 		t.Fatal(err)
