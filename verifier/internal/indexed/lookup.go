@@ -69,7 +69,7 @@ func (c *setting) storedAt(pieces []*piece, index *poly.Int) *Expr {
 	for _, x := range pieces {
 		writer, _ := c.writerOf(x, index)
 		gap := index.Sub(c.simplify(writer.Substitution().Int(x.index)))
-		holds := c.reaches(x.variables, writer, x.domain).And(gap.EQ(c.Zero))
+		holds := c.reaches(x.variables, writer, x.domain).And(c.vanishes(gap))
 		if c.refutes(holds, false) {
 			continue
 		}
@@ -135,4 +135,18 @@ func (c *setting) updatesAt(l *layer, x *piece, index *poly.Int) *Expr {
 		e = c.Over(l.update, v, c.Big(v.High).Plus(1), e)
 	}
 	return e
+}
+
+// vanishes returns a condition under which a gap is zero. Where it is plainly so many rows and so many columns, each must be.
+func (b *Builder) vanishes(gap *poly.Int) *poly.Cond {
+	isFlat := slices.ContainsFunc(poly.Atoms(gap), func(a *poly.Atom) bool {
+		return a.Marks != 0 && len(a.Args) > 0 && (a.Args[0].Degree() > 1 || !a.Args[len(a.Args)-1].IsConst())
+	})
+	if gap.Degree() > 1 && !isFlat {
+		if sizes := lists.Filter(gap.Terms[0].Factors, func(a *poly.Atom) bool { return a.Marks == 0 }); sizes != nil {
+			rows, columns := gap.LongDivision(b.Product(sizes...))
+			return b.vanishes(rows).And(b.vanishes(columns))
+		}
+	}
+	return gap.EQ(b.Zero)
 }

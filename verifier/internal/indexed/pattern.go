@@ -12,10 +12,11 @@ import (
 // A pattern is a summand apart from where it is taken. The elements of a tensor that move alike are those of one
 // port: a variable that stands for the index of the first.
 type pattern struct {
-	body  *Expr
-	t     term.Type
-	ports []*poly.Atom
-	of    []any // each port's *Tensor, or one of these
+	body    *Expr
+	t       term.Type
+	ports   []*poly.Atom
+	of      []any // each port's *Tensor, or one of these
+	isTried bool  // at some place right now, so the totals inside it cannot be instances of it
 }
 
 type notATensor uint8
@@ -33,7 +34,7 @@ type stream struct {
 
 type anchor struct {
 	stream
-	index *poly.Int
+	index       *poly.Int
 	isAxisStart bool // it is where an axis starts that a total goes along
 }
 
@@ -157,6 +158,11 @@ func positionsIn(of *pattern, anchors []anchor) (positions [][]*poly.Int) {
 
 // locate returns where an addend's value is a multiple of a pattern, or nil.
 func (c *setting) locate(a *addend, wanted *Expr, of *pattern, anchors []anchor, multiply func(*Expr) *Expr) []*poly.Int {
+	if of.isTried {
+		return nil
+	}
+	of.isTried = true
+	defer func() { of.isTried = false }()
 	positions := positionsIn(of, anchors)
 	if position, ok := lists.Find(positions, func(at []*poly.Int) bool { return multiply(c.instance(of, at)) == wanted }); ok {
 		return position

@@ -70,6 +70,8 @@ func (s *spreader) spread(in scope, e, multiple *Expr) {
 		s.spread(in.given(test.Not()), e.args[1], multiple)
 	case s.isLift(e) && (e.args[0].kind == choice || s.chainOf(e.args[0]) == s.op.Op.Of(e.op.From) && e.args[0].kind != apply):
 		s.spreadLifted(in, e.args[0], e.op.From, multiple)
+	case s.unmasked(e) != e:
+		s.spread(in, s.unmasked(e), multiple)
 	default:
 		s.spreadValue(in, e, multiple)
 	}
@@ -103,10 +105,29 @@ func (s *spreader) spreadLifted(in scope, e *Expr, from term.Type, multiple *Exp
 	}
 }
 
+// unmasked takes a choice of a constant out of a product. As a guard it costs no case further up, as the border of an image would.
+func (s *spreader) unmasked(e *Expr) *Expr {
+	if !e.is(term.Mul) && !e.is(term.Convert) {
+		return e
+	}
+	for i, arg := range e.args {
+		arg = s.unmasked(arg)
+		if arg.kind == choice && slices.ContainsFunc(arg.args, isMask) {
+			with := func(x *Expr) *Expr { return s.Apply(e.op, slices.Replace(slices.Clone(e.args), i, i+1, x)...) }
+			return s.Choose(arg.ints[0], arg.number == 1, with(arg.args[0]), with(arg.args[1]))
+		}
+	}
+	return e
+}
+
+func isMask(e *Expr) bool {
+	return e.kind == constant || (e.is(term.Convert) || e.is(term.Mul)) && slices.ContainsFunc(e.args, isMask)
+}
+
 func (s *spreader) spreadRounds(in scope, e, multiple *Expr) {
 	count := s.simplify(e.ints[0])
 	most := s.Big(count.High).Min(s.Big(e.ints[0].High))
-	if n, ok := most.Int64(); ok && (n <= 1 || s.manner == byTerms && n <= s.left) {
+	if n, ok := most.Int64(); ok && (n <= 1 || s.manner == byTerms && n <= s.left && (count.IsConst() || n <= leastRolled)) {
 		s.left -= max(n-1, 0)
 		for i := range n {
 			s.spread(in.given(s.Const(i).LT(count)), s.bodyAt(e, s.Const(i)), multiple)

@@ -26,6 +26,8 @@ func (o operation) compute(op *ir.Compute) {
 		x = o.widenConstant(args[0])
 	case op.From == term.Pred && op.Type == term.Pred && connectives[op.Op] != nil:
 		x = connectives[op.Op](o.test(op.Args[0]), o.test(op.Args[1])).Indicator()
+	case op.Op == term.LessS && o.comparesSigns(args, int(op.From)) != nil:
+		x = o.comparesSigns(args, int(op.From)).Indicator()
 	case o.keepsValues() && slices.ContainsFunc(args, isData): // a polynomial would not show how data are packed
 	case o.keepsValues() && (op.Op == term.FromInt || op.Op == term.FromUint):
 		args[0] = o.fit(o.state, args[0], number{int(op.From), op.Op == term.FromInt})
@@ -44,6 +46,31 @@ func (o operation) compute(op *ir.Compute) {
 
 var connectives = map[term.Op]func(a, b *poly.Cond) *poly.Cond{
 	term.And: (*poly.Cond).And, term.Or: (*poly.Cond).Or, term.Xor: (*poly.Cond).Xor,
+}
+
+// comparesSigns returns x < 0 or -1 < x, where a compiler has merged several such tests with an or or an and. It is nil for any other.
+func (o operation) comparesSigns(args []*poly.Int, bits int) *poly.Cond {
+	var isNegative func(x *poly.Int) *poly.Cond
+	isNegative = func(x *poly.Int) *poly.Cond {
+		if !isData(x) {
+			return o.wrap(x, signed(bits)).LT(o.Zero)
+		} else if x.Atom() == nil {
+			return nil
+		}
+		a := x.Atom()
+		if op, _ := o.sources[a.Name].(term.Operation); connectives[op.Op] != nil && int(op.From) == bits {
+			if p, q := isNegative(a.Args[0]), isNegative(a.Args[1]); p != nil && q != nil {
+				return connectives[op.Op](p, q)
+			}
+		}
+		return nil
+	}
+	if isData(args[0]) && args[1] == o.Zero {
+		return isNegative(args[0])
+	} else if isData(args[1]) && args[0] == o.Const(-1) && isNegative(args[1]) != nil {
+		return isNegative(args[1]).Not()
+	}
+	return nil
 }
 
 // widenConstant keeps a float known as it becomes a double, as PyTorch's scalars do.

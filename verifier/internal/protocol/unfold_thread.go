@@ -168,7 +168,9 @@ func (t *thread) compare(side *poly.Int, isEqual bool, bits int, yes, no lazy) *
 		return t.choose(test, bits, yes, no)
 	} else if t.isExact(side) {
 		own := t.own.Int(side)
-		if !own.IsConst() {
+		// The walk has left out such tests of the block where it could, so all threads are alike only without them.
+		isOfBlock := !slices.ContainsFunc(own.Terms, func(t poly.Term) bool { return t.Factors != nil && !t.Factors[0].Has(poly.Block) })
+		if !isOfBlock || !own.Test(isEqual).IsConst() {
 			return t.Choose(own, isEqual, yes(), no())
 		} else if own.Test(isEqual) == t.True {
 			return yes()
