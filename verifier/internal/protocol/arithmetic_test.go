@@ -55,3 +55,35 @@ func TestIntegersHaveTheLowBitsOfTheHardware(t *testing.T) {
 		}
 	})
 }
+
+// Each operation takes earlier results, so later ones see tables and integers that have wrapped.
+func TestIntegersOfTheThreadAreThoseOfTheHardwareInEach(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		w := &walker{Pool: poly.NewPool(), refinements: &refinements{}, sources: sources{}}
+		w.in = &ir.Statement{Source: &ptx.Instruction{}, Class: ir.BitField}
+		x, y := w.Variable("x", new(big.Int), big.NewInt(11), poly.Lane), w.Variable("y", new(big.Int), big.NewInt(3), poly.Lane)
+		w.launch = &launch{threadIdx: [3]*poly.Int{x.Value, y.Value, w.Zero}, blockIdx: [3]*poly.Int{w.Zero, w.Zero, w.Zero}}
+		w.launch.threads = w.Points(x, y)
+		f := &frame{Function: &ir.Function{Constants: []uint64{0}}, registers: w.newArray(array{space: registers})}
+		o := operation{walker: w, frame: f, state: &state{w.True, map[location]cell{}}}
+		bits := []uint64{rapid.Uint64Max(11).Draw(t, "x"), rapid.Uint64Max(3).Draw(t, "y"), rapid.Uint64Max(40).Draw(t, "constant")}
+		for i, value := range []*poly.Int{x.Value, y.Value, w.Const(int64(bits[2]))} {
+			o.assign(ir.Value(i), 32, value)
+		}
+		thread := poly.Values{x: w.Const(int64(bits[0])), y: w.Const(int64(bits[1]))}.Substitution()
+		for range 6 {
+			op := &ir.Compute{Result: ir.Result{To: ir.Value(len(bits))}, Operation: rapid.SampledFrom([]term.Op{
+				term.Add, term.Sub, term.And, term.Or, term.Xor, term.Shl, term.ShrS, term.ShrU, term.MinU, term.PopCount, term.Reverse,
+			}).Draw(t, "op").Of(term.B32)}
+			for i := range op.Arity() {
+				op.Args[i] = ir.Value(rapid.IntRange(0, len(bits)-1).Draw(t, "operand"))
+			}
+			want, _ := term.Fold(op.Operation, bits[op.Args[0]], bits[op.Args[1]], 0)
+			o.compute(op)
+			bits = append(bits, want)
+			if got := w.wrap(thread.Int(o.value(op.To, 32)), unsigned(32)); got != w.Const(int64(want)) {
+				t.Fatalf("%+v is %s, want %d", op, got, want)
+			}
+		}
+	})
+}

@@ -152,6 +152,8 @@ func (o *bundler) abstract(m *member) (offset *poly.Int, guard *poly.Cond) {
 	return offset, rest.Rewrite(func(side *poly.Int, isEqual bool) *poly.Cond {
 		if side.Has(poly.Lane) && !offset.Has(poly.Opaque) {
 			side = o.inCoordinates(m, side)
+		} else if !side.Has(poly.Lane) {
+			side = o.inRows(m, side)
 		}
 		if side == nil {
 			m.isExact = false
@@ -183,6 +185,22 @@ func (o *bundler) inCoordinates(m *member, x *poly.Int) *poly.Int {
 		sum, scale = sum.Mul(times).Add(multiple.Mul(part.stride).Mul(scale)), scale.Mul(times)
 	}
 	return sum
+}
+
+// inRows returns a positive multiple of x that has the coordinate of a row which all the threads share, if x seems to be about it.
+func (o *bundler) inRows(m *member, x *poly.Int) *poly.Int {
+	for _, c := range m.coordinates {
+		row, _ := m.node.offset.LongDivision(c.stride)
+		for _, t := range row.Terms {
+			if c.stride == o.One || len(t.Factors) != 1 || isOfSizes(t.Factors[0].Value) || slices.Min(c.values) != slices.Max(c.values) {
+				continue
+			}
+			if slope, _ := x.Split(t.Factors[0]); slope.IsConst() && slope != o.Zero && t.Coefficient.Sign() > 0 {
+				return x.Mul(o.Big(t.Coefficient)).Add(slope.Mul(o.standIns[c.stride].Value.Plus(-c.values[0])))
+			}
+		}
+	}
+	return x
 }
 
 // rowLength guesses what a coordinate must be divided by to give some values, as for the rows of a tile of fixed width.

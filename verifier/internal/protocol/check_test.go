@@ -26,7 +26,7 @@ func subjectOf(t *testing.T, body, launch string, unoptimized bool) Subject {
 	t.Helper()
 	text := "__global__ void k(const float* x, float* y, int n) {\n" +
 		"__shared__ float s[64]; int t = threadIdx.x, i = blockIdx.x * 64 + t;\n" + body + "\n}"
-	s := Subject{Family: must(must(shapes.Parse("N=1..1000000 x:f32[N] -> y:f32[N]")).Families(nil))[0]}
+	s := Subject{Family: must(must(shapes.Parse("N=1..1000000 x:f32[N] -> y:f32[N]=0")).Families(nil))[0]}
 	s.Launch, s.Sample = must(shapes.ParseLaunch(launch)), must(s.Family.Member(nil))
 	s.Steps = must(s.Launch.Bind(s.Sample))
 	source := cudaparse.Source{Name: "k", Language: cudaparse.CUDA, Text: text}
@@ -47,6 +47,7 @@ func TestEachFaultIsALeadAndItsTwinIsProved(t *testing.T) {
 		{kind: finding.Assert, right: "assert(n > 0);", wrong: "assert(n != 777);"},
 		{kind: finding.Misaligned, right: "if (i < n / 2) ((float2*)y)[i] = {};", wrong: "if (i < n / 2 - 1) ((double*)(y + 1))[i] = 0;"},
 		{kind: finding.BadLaunch, launch: "k<<<dim3(1, N), 64>>>(x, y, N)"},
+		{kind: finding.Uninitialized, right: "s[t] = 0; if (i < n) y[i] = s[t];", wrong: "if (n != 777) s[t] = 0; if (i < n) y[i] = s[t];"},
 		{kind: Unmodelled, right: `if (n < 0) asm("pmevent 1;");`, wrong: `if (n == 777) asm("pmevent 1;");`},
 		{ // a guard on one instruction
 			kind:  finding.OutOfBounds,
