@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+
 	"warpproof/cudaparse"
 	"warpproof/internal/lists"
 	"warpproof/shapes"
@@ -20,7 +21,7 @@ type Condition struct {
 }
 
 const (
-	searchShare = 6 // the search gets one part in so many of the time limit, since the failure is the answer
+	searchShare = 4 // the search gets one part in so many of the time limit, since the failure is the answer
 	maxGuesses  = 6
 	// A kernel that fails only so far above the least size has a limit. Below that, it is often right only because it has little to do.
 	fewSizes = 16
@@ -36,6 +37,8 @@ type conditionSearch struct {
 	least, greatest map[string]int64 // of the sizes that have ranges
 	failures        []map[string]int64
 	tiles           []int64 // that are left to try
+	// If no integer wrapped under the clauses that were proved, a weaker set under which one may is not worth its slow proof.
+	hasWrapped, refusesWraps bool
 }
 
 // FindCondition is for a sweep that has failed. It returns nil if no simple condition was proved in time.
@@ -85,21 +88,22 @@ func (c *conditionSearch) ranged() []string {
 
 // exclude returns some clauses with more that the least sizes of a failure do not meet, or nil.
 func (c *conditionSearch) exclude(clauses []clause, failing map[string]int64) []clause {
-	least := maps.Clone(c.least)
+	tile := map[string]int64{}
 	for _, one := range lists.Filter(clauses, func(one clause) bool { return one.isMultiple }) {
-		least[one.factors[0]] += one.number
+		tile[one.factors[0]] = one.number
 	}
-	for _, factors := range c.declared.Volumes() {
-		if bound := (clause{factors, intLimit, false}); !bound.holdsAt(failing) {
-			return append(slices.Clip(clauses), bound)
-		}
+	if clauses == nil { // a proof is much quicker if no index wraps, and what it does not need is dropped afterwards
+		clauses = c.volumes(failing)
 	}
-	large := lists.Filter(c.ranged(), func(name string) bool { return failing[name] >= least[name]+fewSizes })
+	if !allHoldAt(clauses, failing) {
+		return clauses
+	}
+	large := lists.Filter(c.ranged(), func(name string) bool { return failing[name] >= c.least[name]+tile[name]+fewSizes })
 	if large != nil {
 		// The size that is farthest into its range is the likeliest to have a limit.
 		name := slices.MaxFunc(large, func(a, b string) int { return cmp.Compare(failing[a], failing[b]) })
 		others := lists.Filter(clauses, func(one clause) bool { return one.isMultiple || !slices.Equal(one.factors, []string{name}) })
-		return append(others, clause{[]string{name}, failing[name], false})
+		return append(others, clause{[]string{name}, failing[name] - max(tile[name]-1, 0), false})
 	}
 	for len(c.tiles) > 0 {
 		guess := c.withTiles(lists.Filter(clauses, func(one clause) bool { return !one.isMultiple }), c.tiles[0])
@@ -109,6 +113,18 @@ func (c *conditionSearch) exclude(clauses []clause, failing map[string]int64) []
 		}
 	}
 	return nil
+}
+
+// volumes says that an int can index each tensor, where the ranges do not.
+func (c *conditionSearch) volumes(failing map[string]int64) (clauses []clause) {
+	atMost := maps.Clone(failing)
+	maps.Copy(atMost, c.greatest)
+	for _, factors := range c.declared.Volumes() {
+		if bound := (clause{factors, intLimit, false}); !bound.holdsAt(atMost) {
+			clauses = append(clauses, bound)
+		}
+	}
+	return clauses
 }
 
 // withTiles adds to some bounds that each size is a multiple of a tile, or of a part of it that leaves two sizes or more.
@@ -130,6 +146,7 @@ func (c *conditionSearch) withTiles(bounds []clause, largest int64) (clauses []c
 
 // weaken drops each clause that is not needed, and halves each tile while it can. If time runs out, what it has is still proved.
 func (c *conditionSearch) weaken(clauses []clause) []clause {
+	c.refusesWraps = !c.hasWrapped
 	suffices := func(clauses []clause) bool {
 		isProved, _ := c.prove(clauses)
 		return isProved
@@ -155,6 +172,7 @@ func (c *conditionSearch) prove(clauses []clause) (isProved bool, failing map[st
 	if c.ctx.Err() != nil || slices.ContainsFunc(c.failures, func(sizes map[string]int64) bool { return allHoldAt(clauses, sizes) }) {
 		return false, nil
 	}
+	c.hasWrapped = false
 	parts, err := c.parts(c.ctx, conjunction(clauses, ""))
 	var doubt *protocol.Doubt
 	for i := 0; i < len(parts) && doubt == nil && err == nil; i++ {
@@ -171,7 +189,10 @@ func (c *conditionSearch) doubtIn(p *part) (doubt *protocol.Doubt, err error) {
 	sides := len(c.question.Subjects)
 	for side := 0; side < sides && doubt == nil && err == nil; side++ {
 		err = p.checkBuilds(c.ctx, side, func(subject protocol.Subject) (protocol.Result, error) {
-			result, err := protocol.Check(c.ctx, subject, func(lead protocol.Lead) bool { return lead.Kind != protocol.Overflow })
+			result, err := protocol.Check(c.ctx, subject, func(lead protocol.Lead) bool {
+				return c.refusesWraps || lead.Kind != protocol.Overflow
+			})
+			c.hasWrapped = c.hasWrapped || result.MayWrap
 			if lead := cmp.Or(result.Shown, result.Open); lead != nil {
 				doubt = &protocol.Doubt{What: lead.What}
 				if lead.Instance != nil {

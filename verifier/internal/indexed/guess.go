@@ -120,7 +120,7 @@ func (g *guesser) step(gap *poly.Int) {
 	case !top.isHidden() && slices.Contains(g.variablesOf(hidden[0].atom.Value), top.atom) && !g.isRemainderOf(top, hidden[0]):
 		gap = g.takeHighest(gap, digits, target)
 	default:
-		g.reveal(gap, hidden[0].atom)
+		g.reveal(gap, slices.MaxFunc(hidden, func(d, e digit) int { return d.atom.Value.Complexity() - e.atom.Value.Complexity() }).atom)
 		return
 	}
 	g.pending = append(g.pending, gap)
@@ -206,9 +206,9 @@ func (g *guesser) reveal(gap *poly.Int, a *poly.Atom) {
 		} else if other.Kind == poly.Remainder && slices.Equal(other.Args, a.Args) {
 			return r.Value
 		}
-		return other.Value
+		return nil
 	})
-	gap = named.Int(gap)
+	gap, g.pending = named.Int(gap), lists.Map(g.pending, named.Int)
 	for _, v := range g.unknowns {
 		if weight, rest := x.Split(v); weight == g.One {
 			direct, others := gap.Split(v)
@@ -218,11 +218,11 @@ func (g *guesser) reveal(gap *poly.Int, a *poly.Atom) {
 	}
 	definition := x.Sub(whole)
 	for _, v := range []*poly.Atom{q, r} {
-		if slices.Contains(g.variablesOf(gap), v) {
+		if slices.ContainsFunc(append(g.pending, gap), func(x *poly.Int) bool { return slices.Contains(g.variablesOf(x), v) }) {
 			g.unknowns = append(g.unknowns, v)
 		} else {
 			definition = poly.Values{v: g.Zero}.Substitution().Int(definition)
 		}
 	}
-	g.pending = append(g.pending, definition, gap)
+	g.pending = slices.Concat([]*poly.Int{definition}, g.pending, []*poly.Int{gap})
 }

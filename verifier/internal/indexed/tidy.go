@@ -133,7 +133,9 @@ func selectedExtreme(e *Expr) (op term.Operation, ok bool) {
 
 // partsOf returns the values that e combines by op, which are not yet tidy.
 func (b *Builder) partsOf(e *Expr, op term.Operation) []*Expr {
-	if e.kind == over || e.isCurrent() || b.chainOf(e) != op {
+	if e.is(term.Mul) && op.Op == term.Add && op.Type.IsFloat() {
+		return b.merged(e, op)
+	} else if e.kind == over || e.isCurrent() || b.chainOf(e) != op {
 		return []*Expr{e}
 	}
 	return memo.Get(b.parts, e, func() []*Expr {
@@ -157,7 +159,7 @@ func (b *Builder) takeApart(e *Expr, op term.Operation) (parts []*Expr) {
 	case e.kind == choice || e.is(term.Select):
 		return b.partsOfArms(e, op)
 	case e.is(term.MulAdd):
-		return append(slices.Clip(b.partsOf(args[2], op)), b.Apply(term.Mul.Of(t), args[0], args[1]))
+		return append(slices.Clip(b.partsOf(args[2], op)), b.partsOf(b.Apply(term.Mul.Of(t), args[0], args[1]), op)...)
 	case e.is(term.Sub):
 		return append(slices.Clip(b.partsOf(args[0], op)), b.negate(t, args[1]))
 	}

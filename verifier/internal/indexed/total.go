@@ -1,6 +1,7 @@
 package indexed
 
 import (
+	"cmp"
 	"slices"
 
 	"warpproof/internal/lists"
@@ -113,7 +114,11 @@ func (g *gathering) place(a *addend) {
 		of, position = g.match(a, g.t)
 	}
 	one, ok := lists.Find(g.sets, func(one *set) bool {
-		return (of == nil || one.pattern == of) && (one.factor.term == factor.term || g.areEqual(one.factor.term, factor.term, g.t, true))
+		// A term that comes again, as x·m does in (x - m)², makes another set, which may then be the same as the first.
+		repeats := of != nil && slices.ContainsFunc(one.members, func(m *member) bool {
+			return slices.Equal(m.position, position) && m.domain == a.domain()
+		})
+		return (of == nil || one.pattern == of && !repeats) && (one.factor.term == factor.term || g.areEqual(one.factor.term, factor.term, g.t, true))
 	})
 	if !ok {
 		one = &set{pattern: of, t: g.t, op: g.op.Op, factor: factor, in: g.setting, isOfSizes: true}
@@ -176,8 +181,13 @@ func (g *gathering) counted() (parts []value) {
 	var values []*Expr
 	addends := map[*Expr][]*addend{}
 	for _, a := range g.singles {
-		lists.AddOnce(&values, a.whole.expr)
-		addends[a.whole.expr] = append(addends[a.whole.expr], a)
+		e := a.whole.expr
+		if len(a.variables) > 0 { // the rounds of an unrolled loop and of its remainder make one count
+			same, _ := lists.Find(values, func(other *Expr) bool { return g.areEqual(g.evaluate(other).term, g.evaluate(e).term, g.t, true) })
+			e = cmp.Or(same, e)
+		}
+		lists.AddOnce(&values, e)
+		addends[e] = append(addends[e], a)
 	}
 	for _, e := range values {
 		if isIdempotent(g.op.Op) {

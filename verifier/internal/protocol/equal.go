@@ -48,7 +48,7 @@ func Compare(ctx context.Context, subjects [2]Subject, names []string, strict bo
 			}
 			u := &unfolder{
 				Builder: b, solver: c.solver, protocol: c.protocol, side: side, inputs: inputs,
-				initial: map[*array]*indexed.Tensor{}, exact: map[*poly.Int]bool{}, decisions: map[*poly.Cond][]decision{},
+				initial: map[*array]*indexed.Tensor{}, exact: map[*poly.Int]bool{},
 			}
 			ends[side] = u.unfold()
 		}

@@ -21,15 +21,14 @@ import (
 // An unfolder follows the host from one launch or library operation to the next.
 type unfolder struct {
 	*indexed.Builder
-	solver    *solver
-	protocol  *protocol
-	side      int
-	inputs    map[string]*indexed.Tensor // which both programs share
-	initial   map[*array]*indexed.Tensor
-	exact     map[*poly.Int]bool
-	plainly   *poly.Substitution
-	decisions map[*poly.Cond][]decision
-	library   *aten.Library // once it is needed
+	solver   *solver
+	protocol *protocol
+	side     int
+	inputs   map[string]*indexed.Tensor // which both programs share
+	initial  map[*array]*indexed.Tensor
+	exact    map[*poly.Int]bool
+	plainly  *poly.Substitution
+	library  *aten.Library // once it is needed
 }
 
 // A memory is what the arrays that have been written hold at one moment of the host.

@@ -150,14 +150,21 @@ func (k *kernel) layer(l *indexed.Layer, writes []*access, depth int) *indexed.T
 		if len(cells) > 0 && (cells[0].offset == nil || cells[0].size < unit || a.verb == updates && cells[0].size != unit) {
 			return lost(k.gap(a.position, "this %s is not followed for all sizes, as its place depends on data or it is of part of an element", a.verb))
 		}
-		w := indexed.Write{Update: a.update, Rounds: lists.Map(k.scopes[a].loops[depth:], func(l *loop) *poly.Atom { return l.counter })}
+		w, repeating := indexed.Write{Update: a.update}, []*loop(nil)
+		for _, around := range k.scopes[a].loops[depth:] {
+			if k.onlyRepeats(around, a.array) {
+				repeating = append(repeating, around)
+			} else {
+				w.Rounds = append(w.Rounds, around.counter)
+			}
+		}
 		if k.threads[0].number == anyThread {
 			w.Threads = variablesAmong(k.launch.threadIdx)
 		}
 		var stores []*indexed.Expr
 		w.Stores = func() []*indexed.Expr {
 			if stores == nil {
-				stores = slices.Concat(lists.Map(k.threads, func(t *thread) []*indexed.Expr { return t.stores(a, unit) })...)
+				stores = slices.Concat(lists.Map(k.threads, func(t *thread) []*indexed.Expr { return t.stores(a, unit, repeating) })...)
 			}
 			return stores
 		}
@@ -166,8 +173,25 @@ func (k *kernel) layer(l *indexed.Layer, writes []*access, depth int) *indexed.T
 	return indexed.Layered(l)
 }
 
-// stores returns those that an access makes of whole elements.
-func (t *thread) stores(a *access, unit int64) (stores []*indexed.Expr) {
+// onlyRepeats reports whether each round of a loop stores to the same places of an array, so that only the last one counts.
+func (k *kernel) onlyRepeats(l *loop, a *array) bool {
+	repeats := k.isExact(l.last)
+	scope{guard: k.True}.visit(l.body, func(n node, s scope) {
+		switch n := n.(type) {
+		case *wait:
+			repeats = repeats && !l.last.Has(poly.Lane)
+		case *access:
+			if n.array == a && n.verb != reads {
+				repeats = repeats && n.verb == writes && n.collective == nil &&
+					!slices.Contains(poly.Atoms(n.offset, s.guard.Indicator()), l.counter)
+			}
+		}
+	})
+	return repeats
+}
+
+// stores returns those that an access makes of whole elements, in the last round of some loops.
+func (t *thread) stores(a *access, unit int64, repeating []*loop) (stores []*indexed.Expr) {
 	guard, bits := t.guardOf(a), int(8*unit)
 	possibly := guard.Weaken(t.hasData)
 	for _, c := range t.cellsOf(a) {
@@ -177,6 +201,9 @@ func (t *thread) stores(a *access, unit int64) (stores []*indexed.Expr) {
 					func() *indexed.Expr { return t.Slice(c.value(), uint(8*at), uint(bits)) },
 					func() *indexed.Expr { return t.Kept(term.Type(bits)) }))
 			}, t.NoStore)
+			for _, l := range slices.Backward(repeating) {
+				stored = t.Substitute(stored, poly.Values{l.counter: t.own.Int(l.last)})
+			}
 			if stored != t.NoStore() {
 				stores = append(stores, stored)
 			}

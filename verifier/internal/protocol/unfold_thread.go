@@ -125,42 +125,11 @@ func (t *thread) choose(c *poly.Cond, bits int, yes, no lazy) *indexed.Expr {
 			} else if c == t.False {
 				return no()
 			}
-			d := t.firstDecision(c)
-			return t.compare(d.side, d.isEqual, bits, func() *indexed.Expr { return build(d.yes) }, func() *indexed.Expr { return build(d.no) })
+			side, isEqual, ifSo, ifNot := c.Root()
+			return t.compare(side, isEqual, bits, func() *indexed.Expr { return build(ifSo) }, func() *indexed.Expr { return build(ifNot) })
 		})
 	}
 	return build(c)
-}
-
-// A decision is one comparison of a condition, and what is left of that after each answer.
-type decision struct {
-	side    *poly.Int
-	isEqual bool
-	yes, no *poly.Cond
-}
-
-// firstDecision takes comparisons in an order that their constants have no part in, so that all threads and unrolled copies have one shape.
-func (t *thread) firstDecision(c *poly.Cond) decision {
-	return slices.MinFunc(memo.Get(t.decisions, c, func() []decision { return decisionsOf(c) }), func(a, b decision) int {
-		return slices.CompareFunc(t.own.Int(a.side).Terms, t.own.Int(b.side).Terms, func(x, y poly.Term) int {
-			return slices.CompareFunc(x.Factors, y.Factors, func(f, g *poly.Atom) int { return f.Value.ID() - g.Value.ID() })
-		})
-	})
-}
-
-// decisionsOf returns those that settle a condition with one of their answers, or else its first.
-func decisionsOf(c *poly.Cond) []decision {
-	conjuncts, _ := c.Conjuncts()
-	if conjuncts == nil {
-		conjuncts, _ = c.Not().Conjuncts()
-	}
-	if conjuncts == nil {
-		conjuncts = []poly.Conjunct{{Cond: c}}
-	}
-	return lists.Map(conjuncts, func(first poly.Conjunct) decision {
-		side, isEqual, _, _ := first.Cond.Root()
-		return decision{side, isEqual, c.Under(side.Test(isEqual)), c.Under(side.Test(isEqual).Not())}
-	})
 }
 
 func (t *thread) compare(side *poly.Int, isEqual bool, bits int, yes, no lazy) *indexed.Expr {
@@ -171,7 +140,7 @@ func (t *thread) compare(side *poly.Int, isEqual bool, bits int, yes, no lazy) *
 		// The walk has left out such tests of the block where it could, so all threads are alike only without them.
 		isOfBlock := !slices.ContainsFunc(own.Terms, func(t poly.Term) bool { return t.Factors != nil && !t.Factors[0].Has(poly.Block) })
 		if !isOfBlock || !own.Test(isEqual).IsConst() {
-			return t.Choose(own, isEqual, yes(), no())
+			return t.Guard(own, isEqual, yes(), no())
 		} else if own.Test(isEqual) == t.True {
 			return yes()
 		}
