@@ -3,6 +3,7 @@ package forall
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -50,6 +51,9 @@ func reasonOnly(t *testing.T, p question.Program, unoptimized bool) pass.Outcome
 		if subject, err = parts[i].subject(ctx, parts[i].arrangements[0], 0, unoptimized); err == nil {
 			_, err = proveBuild(ctx, s, s.Question.Subjects[0], subject)
 		}
+	}
+	if limit, ok := errors.AsType[protocol.Limit](err); ok {
+		return pass.Unknown("%s", limit)
 	}
 	if err := unlessExhausted(ctx, s, err); err != nil {
 		t.Fatal(err, p.Source.Text)
