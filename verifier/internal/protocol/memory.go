@@ -146,7 +146,7 @@ func (w *walker) fetch(s *state, by *access, a *array, offset *poly.Int, size in
 // constant returns some of the bytes that an array starts with.
 func (w *walker) constant(a *array, offset *poly.Int, size int64) *poly.Int {
 	if a.contents != nil {
-		if known := a.contents(offset, size); known != nil && !(w.keepsValues() && isData(known)) {
+		if known := a.contents(offset, size); known != nil && (!w.keepsValues() || !isData(known)) {
 			return known
 		}
 	}
