@@ -165,6 +165,9 @@ func (c *setting) evaluateOperation(e *Expr) value {
 		}
 	}
 	v.term = c.terms.Compute(op, terms[0], terms[1], terms[2])
+	if v.isOfSizes {
+		v.term = c.asRounded(op, args, v.term)
+	}
 	for i, arg := range args {
 		if arg.term == v.term && op.ArgType(i) == op.Type && !v.term.IsPoison() {
 			return arg

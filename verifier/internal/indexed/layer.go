@@ -133,6 +133,33 @@ func (p *prover) areUnordered(l *Layer, writes []Write) bool {
 	return true
 }
 
+// mayFillIn reports whether one store may happen where data keep another to the same element from it. That is no race if
+// their values are equal, so neither stands for both.
+func (p *prover) mayFillIn(pieces []*piece) bool {
+	for _, first := range pieces {
+		var ints []*poly.Int
+		mayKeep := false
+		walk(first.value, func(e *Expr) bool {
+			ints, mayKeep = append(ints, e.ints...), mayKeep || e.kind == kept
+			return true
+		})
+		for i := 0; i < len(pieces) && mayKeep; i++ {
+			second := pieces[i]
+			_, twin := p.renamed(second.variables, secondRole)
+			clash := first.domain.And(twin.Cond(second.domain)).And(first.index.EQ(twin.Int(second.index)))
+			if first != second {
+				if !p.rootRefutes(clash, true) {
+					return true
+				}
+			} else if !p.rootRefutes(clash.And(p.differ(first.variables, twin)), true) &&
+				slices.ContainsFunc(ints, func(x *poly.Int) bool { return !p.rootRefutes(clash.And(x.EQ(twin.Int(x)).Not()), true) }) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // precede reports whether no write of a list overwrites one of the later list, as it could in a later round.
 func (p *prover) precede(l *Layer, earlier, later []Write) bool {
 	if a, b := earlier[len(earlier)-1].Rounds, later[0].Rounds; len(a) == 0 || len(b) == 0 || a[0] != b[0] {
@@ -171,7 +198,7 @@ func (p *prover) layerOf(t *Tensor) *layer {
 		return t.layered
 	}
 	t.layered.pieces, t.layered.update = p.piecesOf(l, writes[start:]), writes[start].Update
-	t.layered.isOpen = len(t.layered.pieces) > maxPieces
+	t.layered.isOpen = len(t.layered.pieces) > maxPieces || t.layered.update.Op == term.Const && p.mayFillIn(t.layered.pieces)
 	if start > 0 {
 		rest := *l
 		rest.Writes = writes[:start]

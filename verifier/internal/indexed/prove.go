@@ -40,6 +40,7 @@ type prover struct {
 	inputs      map[string]*Tensor
 	variablesAt map[leaf]term.Term
 	counts      map[*Tensor]int64
+	rounded     map[roundedKey]term.Term
 	doubts      []*poly.Cond
 }
 
@@ -63,7 +64,7 @@ func Prove(ctx context.Context, b *Builder, solver Solver, terms *series.Terms, 
 	p := &prover{
 		Builder: b, ctx: ctx, solver: solver, terms: terms,
 		verdicts: map[verdictKey]bool{}, levels: map[levelKey]*poly.Atom{}, twins: map[twinKey]*poly.Atom{},
-		inputs: map[string]*Tensor{}, variablesAt: map[leaf]term.Term{}, counts: map[*Tensor]int64{},
+		inputs: map[string]*Tensor{}, variablesAt: map[leaf]term.Term{}, counts: map[*Tensor]int64{}, rounded: map[roundedKey]term.Term{},
 	}
 	root := &setting{prover: p, holds: b.True}
 	failed := attempt(func() { root.cases(nil, b.True, func(sizes *setting, _ *poly.Cond) { sizes.proveFrom(goal, nil) }) })

@@ -273,6 +273,8 @@ func (g *gathering) finish(parts []value) value {
 	v.isOfSizes = v.isOfSizes && terms.Flags(v.term)&term.Variable != 0
 	switch {
 	case !t.IsFloat():
+	case v.isOfSizes && op.Op == term.Add && g.mayVanish(parts, v.term):
+		g.fail("something depends on how a sum of floats that are computed from the sizes is rounded")
 	case op.Op != term.Add:
 		v.term = terms.Blurred(t, v.term)
 	case g.hasZero || !g.mayBeMinusZero:

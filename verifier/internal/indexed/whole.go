@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"warpproof/internal/poly"
+	"warpproof/verifier/internal/memo"
 	"warpproof/verifier/internal/term"
 )
 
@@ -70,3 +71,61 @@ func (c *setting) wholeVariable(x *poly.Int) term.Term {
 }
 
 func mayBeNegative(a *poly.Atom) bool { return a.Low.Sign() < 0 }
+
+type roundedKey struct {
+	op   term.Operation
+	args [3]term.Term
+}
+
+// asRounded returns the result of an operation on such floats. If a GPU's may be far from the real number, it is
+// a variable that only the same operation on the same values gives again.
+func (c *setting) asRounded(op term.Operation, args []value, result term.Term) term.Term {
+	if !op.Type.IsFloat() || !op.From.IsFloat() || !op.Rounds() {
+		return result
+	}
+	flags, bounds := c.terms.FlagsAs(result, op.Type), c.terms.Ordinary(result, op.Type)
+	switch {
+	case flags&term.Irregular == 0 && bounds.HasInfinity():
+		flags |= term.Irregular
+	case flags&term.MayBeZero == 0 && leastMagnitude(bounds) == 0, c.mayCancel(op, args, bounds):
+		flags |= term.MayBeZero
+	default:
+		return result
+	}
+	key := roundedKey{op: op}
+	for i, arg := range args {
+		key.args[i] = arg.term
+	}
+	return memo.Get(c.rounded, key, func() term.Term { return c.placeholder(op.Type, flags, bounds) })
+}
+
+// mostLost is how much cancelling may magnify the error of a rounding.
+const mostLost = 1 << 10
+
+// mayVanish is mayCancel for the parts of a total.
+func (g *gathering) mayVanish(parts []value, sum term.Term) bool {
+	var above, below float64
+	for _, part := range parts {
+		bounds := g.terms.Ordinary(part.term, g.t)
+		above, below = max(above, bounds.High), max(below, -bounds.Low)
+	}
+	return min(above, below) > mostLost*leastMagnitude(g.terms.Ordinary(sum, g.t))
+}
+
+// mayCancel reports whether a sum may be much smaller than an operand that was rounded.
+func (c *setting) mayCancel(op term.Operation, args []value, sum term.Interval) bool {
+	isRounded := func(v value) bool { return v.expr.kind != constant && !v.expr.is(term.FromInt) && !v.expr.is(term.FromUint) }
+	if op.Op != term.Add && op.Op != term.Sub && op.Op != term.MulAdd || !slices.ContainsFunc(args, isRounded) {
+		return false
+	}
+	last := c.terms.Ordinary(args[len(args)-1].term, op.Type)
+	first := c.terms.Ordinary(args[0].term, op.Type)
+	if op.Op == term.MulAdd {
+		first = c.terms.Ordinary(c.terms.Binary(term.Mul, op.Type, args[0].term, args[1].term), op.Type)
+	} else if op.Op == term.Sub {
+		last.Low, last.High = -last.High, -last.Low
+	}
+	return max(min(first.High, -last.Low), min(-first.Low, last.High)) > mostLost*leastMagnitude(sum)
+}
+
+func leastMagnitude(i term.Interval) float64 { return max(i.Low, -i.High, 0) }

@@ -249,7 +249,8 @@ func (s *script) keep(name string, i, count int) {
 	case len(s.results) != count: // which one is returned depends on the path
 		s.named[name] = nil
 	case s.results[i] != nil && declared != nil:
-		s.require(s.state, s.results[i].size.EQ(declared.size), Unmodelled, "the result may have another size than %s", name)
+		fits := s.results[i].size.EQ(declared.size).And(s.fitsIn(s.results[i].whole(), declared))
+		s.require(s.state, fits, Unmodelled, "the result may not fit %s", name)
 		s.named[name] = s.results[i]
 	case declared != nil:
 		s.written[declared.origin] = true

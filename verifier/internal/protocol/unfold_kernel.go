@@ -186,16 +186,30 @@ func (t *thread) stores(a *access, unit int64) (stores []*indexed.Expr) {
 }
 
 func (k *kernel) disorder() indexed.Gap {
-	return k.gap(k.launch.position, "the barriers of %s order its threads in a way that is not followed for all sizes", k.launch.name)
+	return k.gap(k.launch.position, "the order in which the threads of %s write is not followed for all sizes", k.launch.name)
 }
 
 // runsInOrder reports whether a block may run in lock step: each instruction of each round in all threads, and then the next.
 // With no race, any other schedule leaves the same values.
 func (k *kernel) runsInOrder() bool {
 	if k.isOrdered == nil {
-		k.isOrdered = new(!k.launch.hasNamedBarriers && (!k.launch.waitsDiverge || !k.mayOvertake()))
+		k.isOrdered = new(!k.launch.hasNamedBarriers && (!k.launch.waitsDiverge || !k.mayOvertake()) && !k.mixesUpdates())
 	}
 	return *k.isOrdered
+}
+
+// mixesUpdates reports whether atomics of two kinds may meet. They do not race, and yet their order matters.
+func (k *kernel) mixesUpdates() bool {
+	atomics := lists.Filter(k.accesses, func(a *access) bool { return a.verb == updates })
+	other := twin{poly.Renaming(poly.Thread | poly.Block), false}
+	for i, a := range atomics {
+		for _, b := range atomics[:i] {
+			if a.array == b.array && a.update != b.update && !k.solver.refutes(k.overlap(a, b, other)) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // mayOvertake reports whether a wait may put an access before one that comes earlier in the program.

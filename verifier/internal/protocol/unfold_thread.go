@@ -233,9 +233,10 @@ func (t *thread) defined(d *definition, rounds []*poly.Int, bits int) *indexed.E
 			return t.value(meaning, bits)
 		case *fetched:
 			return t.fetch(meaning.by, meaning.offset, meaning.size)
-		default:
-			return t.gathered(d.meaning.(*gathered), bits)
+		case *gathered:
+			return t.gathered(meaning, bits)
 		}
+		return t.unknown(bits, t.launch.position, "a value that may be unwritten, or is taken from a private array at a varying index,")
 	})
 	values := poly.Values{}
 	for i, k := range counters {
