@@ -118,7 +118,7 @@ class Report:
 
     @property
     def condition(self) -> Condition | None:
-        """After a failure with `forall=True`, the sizes at which the program is proved safe."""
+        """After a failure with `forall=True`, the sizes at which the question is proved."""
         found = self.data.get("condition")
         return Condition(found["expression"], found["assertion"]) if found else None
 

@@ -46,15 +46,10 @@ func FindCondition(ctx context.Context, s *sweep.Sweep, spec *shapes.Spec) *Cond
 	q := s.Question
 	ctx, cancel := context.WithTimeout(ctx, q.Timeout/searchShare)
 	defer cancel()
-	families, err := spec.Families(nil)
-	if err != nil || q.SkipsConfigurations {
+	c := &conditionSearch{partition: newPartition(q, spec), ctx: ctx, tiles: tiles}
+	c.least, c.greatest = rangesOf(spec)
+	if q.SkipsConfigurations {
 		return nil
-	}
-	c := &conditionSearch{partition: newPartition(q, spec), ctx: ctx, least: map[string]int64{}, greatest: map[string]int64{}, tiles: tiles}
-	for _, f := range families {
-		for _, v := range f.Variables {
-			c.least[v.Name], c.greatest[v.Name] = v.Low.Int64()*v.Unit, max(c.greatest[v.Name], v.High.Int64()*v.Unit)
-		}
 	}
 	clauses := c.search(s.Sizes)
 	switch {
@@ -64,6 +59,18 @@ func FindCondition(ctx context.Context, s *sweep.Sweep, spec *shapes.Spec) *Cond
 		return &Condition{conjunction(clauses, ""), pythonAssertion(clauses, c.declared)}
 	}
 	return &Condition{conjunction(clauses, ""), "assert(" + conjunction(clauses, "LL") + ");"}
+}
+
+// rangesOf returns the ends of each size that has a range.
+func rangesOf(spec *shapes.Spec) (least, greatest map[string]int64) {
+	least, greatest = map[string]int64{}, map[string]int64{}
+	families, _ := spec.Families(nil) // with too many, no proof is begun either
+	for _, f := range families {
+		for _, v := range f.Variables {
+			least[v.Name], greatest[v.Name] = v.Low.Int64()*v.Unit, max(greatest[v.Name], v.High.Int64()*v.Unit)
+		}
+	}
+	return least, greatest
 }
 
 func (c *conditionSearch) search(failing map[string]int64) (clauses []clause) {
@@ -203,7 +210,12 @@ func (c *conditionSearch) doubtIn(p *part) (doubt *protocol.Doubt, err error) {
 		})
 	}
 	if sides == 2 && doubt == nil && err == nil {
-		doubt, _, err = p.compare(c.ctx, c.question.Strict)
+		var result protocol.Comparison
+		result, err = p.compare(c.ctx, c.question.Strict)
+		doubt = result.Doubt
+		if result.NarrowsSums && doubt == nil { // the failure may have been an overflow, which no proof over the reals sees
+			doubt = &protocol.Doubt{}
+		}
 	}
 	return doubt, err
 }

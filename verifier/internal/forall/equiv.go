@@ -3,6 +3,7 @@ package forall
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -68,18 +69,22 @@ func proveEverySize(ctx context.Context, s *sweep.Sweep, spec *shapes.Spec) erro
 	q, checks := s.Question, s.Checks
 	s.Coverage, s.Trying, s.Checks = "", nil, nil
 	var proved trial.Checklist
+	var narrowsSums bool
 	parts, err := partsOf(ctx, q, spec)
 	for side := 0; side < len(q.Subjects) && err == nil && !s.HasFailed(); side++ {
 		err = proveSafe(ctx, s, parts, side, &proved)
 	}
 	for i := 0; i < len(parts) && err == nil && s.IsClean(); i++ {
-		var doubt *protocol.Doubt
-		var assumptions []string
-		doubt, assumptions, err = parts[i].compare(ctx, q.Strict)
-		lists.AddOnce(&s.Assumptions, assumptions...)
-		if doubt != nil && err == nil {
-			settle(ctx, s, doubt)
+		var result protocol.Comparison
+		result, err = parts[i].compare(ctx, q.Strict)
+		lists.AddOnce(&s.Assumptions, result.Assumptions...)
+		narrowsSums = narrowsSums || result.NarrowsSums
+		if result.Doubt != nil && err == nil {
+			settle(ctx, s, result.Doubt)
 		}
+	}
+	if narrowsSums && err == nil && s.IsClean() {
+		seekOverflow(ctx, s, spec)
 	}
 	if limit, ok := errors.AsType[protocol.Limit](err); ok {
 		s.Conclude(pass.Unknown("The programs could not be compared for all sizes: %s. %s", limit, advice))
@@ -93,17 +98,32 @@ func proveEverySize(ctx context.Context, s *sweep.Sweep, spec *shapes.Spec) erro
 }
 
 // compare takes the programs, which are safe, through each arrangement of a part until one leaves a doubt.
-func (p *part) compare(ctx context.Context, strict bool) (doubt *protocol.Doubt, assumptions []string, err error) {
-	for i := 0; i < len(p.arrangements) && doubt == nil && err == nil; i++ {
-		var result protocol.Comparison
-		result, err = p.compareIn(ctx, p.arrangements[i], strict)
-		doubt = result.Doubt
-		lists.AddOnce(&assumptions, result.Assumptions...)
+func (p *part) compare(ctx context.Context, strict bool) (all protocol.Comparison, err error) {
+	for i := 0; i < len(p.arrangements) && all.Doubt == nil && err == nil; i++ {
+		var one protocol.Comparison
+		one, err = p.compareIn(ctx, p.arrangements[i], strict)
+		all.Doubt, all.NarrowsSums = one.Doubt, all.NarrowsSums || one.NarrowsSums
+		lists.AddOnce(&all.Assumptions, one.Assumptions...)
 	}
-	if doubt != nil && doubt.Instances == nil {
-		doubt.Instances = []shapes.Instance{p.Sample}
+	if all.Doubt != nil && all.Doubt.Instances == nil {
+		all.Doubt.Instances = []shapes.Instance{p.Sample}
 	}
-	return doubt, assumptions, err
+	return all, err
+}
+
+// seekOverflow runs both programs with each size at its greatest in turn, since a sum in half may overflow only when it is long.
+func seekOverflow(ctx context.Context, s *sweep.Sweep, spec *shapes.Spec) {
+	_, greatest := rangesOf(spec)
+	for _, name := range lists.Filter(spec.Names(), func(name string) bool { return greatest[name] > 0 }) {
+		long, err := spec.Override(fmt.Sprintf("%s=%d", name, greatest[name]))
+		if err != nil {
+			continue
+		}
+		if instance, err := long.First(); err == nil && differsAt(ctx, s, instance) {
+			return
+		}
+	}
+	s.Trying = nil
 }
 
 func (p *part) compareIn(ctx context.Context, a *arrange.Arrangement, strict bool) (_ protocol.Comparison, err error) {

@@ -5,8 +5,6 @@ import (
 	"slices"
 
 	"warpproof/internal/lists"
-	"warpproof/internal/poly"
-	"warpproof/verifier/internal/affine"
 	"warpproof/verifier/internal/memo"
 	"warpproof/verifier/internal/term"
 	"warpproof/verifier/internal/witness"
@@ -107,38 +105,6 @@ func (c *setting) evaluateHead(e *Expr) value {
 	panic(fmt.Sprint("an expression of kind ", e.kind, " is not tidy"))
 }
 
-func (p *prover) inputLike(source term.Source) *Tensor {
-	return memo.Get(p.inputs, source.Name, func() *Tensor { return Input(source) })
-}
-
-// A leaf is an element of an input, which is a variable for the judge.
-type leaf struct {
-	tensor *Tensor
-	index  *poly.Int
-}
-
-// leafAt returns one variable for all the indices that are equal here.
-func (c *setting) leafAt(t *Tensor, index *poly.Int) term.Term {
-	owner, same := c.ownerOf(c.variablesOf(index)), (*poly.Int)(nil)
-	if slices.Contains(owner.leaves, leaf{t, index}) {
-		same = index
-	}
-	for around := owner; around != nil && same == nil; around = around.parent {
-		for _, l := range around.leaves {
-			if same == nil && l.tensor == t && owner.implies(l.index.EQ(index)) {
-				same = l.index
-			}
-		}
-	}
-	if same == nil {
-		same, owner.leaves = index, append(owner.leaves, leaf{t, index})
-	}
-	return memo.Get(c.variablesAt, leaf{t, same}, func() term.Term {
-		c.counts[t]++
-		return c.terms.Element(c.terms.Tensor(t.source), affine.Linear{At: c.counts[t]})
-	})
-}
-
 func (c *setting) evaluateOperation(e *Expr) value {
 	op := e.op
 	first := c.evaluate(e.args[0])
@@ -163,6 +129,9 @@ func (c *setting) evaluateOperation(e *Expr) value {
 		if parts := c.operands(v.expr); len(lists.Filter(parts, func(part *Expr) bool { return hasTotal(part, chain) })) > 1 {
 			return c.evaluate(c.Total(chain, parts...))
 		}
+	}
+	if hasNarrowRange(op.Type) && hasTotal(v.expr, term.Add.Of(op.Type)) && !slices.Contains(c.results[:], e) {
+		c.NarrowsSums = true
 	}
 	v.term = c.terms.Compute(op, terms[0], terms[1], terms[2])
 	if v.isOfSizes {
@@ -224,3 +193,5 @@ func (p *prover) cast(x term.Term, from, to term.Type) term.Term {
 	}
 	return p.terms.Apply(term.Convert.Between(from, to), x, 0, 0)
 }
+
+func hasNarrowRange(t term.Type) bool { return t.IsFloat() && t.Format().HasNarrowRange() }

@@ -84,6 +84,9 @@ type exprKey struct {
 // A Builder makes the expressions of one pool, on one goroutine.
 type Builder struct {
 	*poly.Pool
+	// NarrowsSums is set once a proof has met a sum in a format with a narrow range, other than as its result.
+	NarrowsSums bool
+
 	exprs  map[exprKey]*Expr
 	serial int
 	refs   map[any]uint64

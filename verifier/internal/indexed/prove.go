@@ -1,9 +1,11 @@
 package indexed
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
+	"warpproof/internal/lists"
 	"warpproof/internal/poly"
 	"warpproof/verifier/internal/series"
 	"warpproof/verifier/internal/term"
@@ -42,6 +44,7 @@ type prover struct {
 	counts      map[*Tensor]int64
 	rounded     map[roundedKey]term.Term
 	doubts      []*poly.Cond
+	results     [2]*Expr // that are being compared
 }
 
 // A Goal is two values that should be equal at every index below some dimensions.
@@ -99,37 +102,34 @@ func (c *setting) proveAt(goal Goal, index []*poly.Int) {
 	if goal.Blanks != nil && c.areBlank(sides, goal.Blanks(index)) {
 		return
 	}
+	c.results = sides
 	var first *failure
-	tried, start := map[[2]term.Term]bool{}, c.manner
+	var tried [][2]term.Term
+	start := c.manner
 	for i := range manners {
-		// An element that was met here first may equal one that has since been met further up.
-		c.manner, c.leaves, c.values = (start+i)%manners, nil, map[evaluation]value{}
+		c.manner = (start + i) % manners
 		failed := attempt(func() {
 			x, y := c.evaluate(sides[0]).term, c.evaluate(sides[1]).term
-			isNew := !tried[[2]term.Term{x, y}]
-			tried[[2]term.Term{x, y}] = true
-			switch {
-			case (c.terms.Flags(x)|c.terms.Flags(y))&term.Poisoned != 0:
+			if (c.terms.Flags(x)|c.terms.Flags(y))&term.Poisoned != 0 {
 				c.fail("an element may be left unwritten, or be made from one that is")
-			case !isNew || !c.areEqual(x, y, goal.Type, true) && (i+1 < manners && c.hasTotals(x, y) || !c.areEqual(x, y, goal.Type, false)):
+			} else if c.areEqual(x, y, goal.Type, true) {
+				return
+			}
+			if x, y := c.unified(x, y); !c.areEqual(x, y, goal.Type, true) {
+				lists.AddOnce(&tried, [2]term.Term{x, y})
 				c.fail("the values were not proved equal")
 			}
 		})
 		if failed == nil {
 			return
-		} else if first == nil {
-			first = failed
-			if c.refutes(c.True, true) {
-				break
-			}
+		} else if first == nil && c.refutes(c.True, true) {
+			return
 		}
+		first = cmp.Or(first, failed)
 	}
-	c.manner = start
-	panic(*first)
-}
-
-func (p *prover) hasTotals(x, y term.Term) bool {
-	return (p.terms.ScopeOf(x)|p.terms.ScopeOf(y))&series.HasPlaceholder != 0
+	if !slices.ContainsFunc(tried, func(x [2]term.Term) bool { return c.areEqual(x[0], x[1], goal.Type, false) }) {
+		panic(*first)
+	}
 }
 
 func (c *setting) areBlank(sides, blanks [2]*Expr) bool {

@@ -25,6 +25,7 @@ func (c *setting) evaluateTotal(e *Expr) (v value) {
 	if e.kind != total && e.kind != over {
 		return c.evaluate(e)
 	}
+	c.NarrowsSums = c.NarrowsSums || e.op.Op == term.Add && hasNarrowRange(e.Type())
 	s := &spreader{setting: c, op: e.op, t: e.Type(), left: maxWrittenOut}
 	if s.t.IsFloat() {
 		s.t = term.F64

@@ -19,6 +19,7 @@ import (
 type Comparison struct {
 	Assumptions []string // the readings of constants that the proof needed
 	Doubt       *Doubt   // nil if they do
+	NarrowsSums bool     // a program keeps one in a format that a long sum may overflow
 }
 
 // A Doubt is why two programs were not proved to agree on a tensor.
@@ -57,6 +58,7 @@ func Compare(ctx context.Context, subjects [2]Subject, names []string, strict bo
 				result.Doubt = c.compare(ends, m, terms)
 			}
 		}
+		result.NarrowsSums = b.NarrowsSums
 	})
 	if limit, ok := errors.AsType[term.Limit](err); ok {
 		err = Limit(limit)
