@@ -114,7 +114,9 @@ func (g *gathering) mayVanish(parts []value, sum term.Term) bool {
 
 // mayCancel reports whether a sum may be much smaller than an operand that was rounded.
 func (c *setting) mayCancel(op term.Operation, args []value, sum term.Interval) bool {
-	isRounded := func(v value) bool { return v.expr.kind != constant && !v.expr.is(term.FromInt) && !v.expr.is(term.FromUint) }
+	isRounded := func(v value) bool {
+		return v.expr.kind != constant && !v.expr.is(term.FromInt) && !v.expr.is(term.FromUint)
+	}
 	if op.Op != term.Add && op.Op != term.Sub && op.Op != term.MulAdd || !slices.ContainsFunc(args, isRounded) {
 		return false
 	}
