@@ -97,7 +97,9 @@ func doubtOf(t *testing.T, declared string, bodies ...string) *protocol.Doubt {
 	var doubt *protocol.Doubt
 	parts, err := partsOf(ctx, q, spec)
 	for i := 0; i < len(parts) && err == nil && doubt == nil; i++ {
-		doubt, _, err = parts[i].compare(ctx, false)
+		var result protocol.Comparison
+		result, err = parts[i].compare(ctx, false)
+		doubt = result.Doubt
 	}
 	if err != nil {
 		t.Fatal(err)

@@ -72,6 +72,12 @@ func (p *prover) open(pieces []*piece, around piece, e *Expr) []*piece {
 	for _, s := range stores {
 		made := around
 		made.domain, made.index, made.value = around.domain.And(p.leadsTo(e, s, map[*Expr]*poly.Cond{})), s.ints[0], s.args[0]
+		for _, k := range made.rounds { // a loop of one round has no digit in the index
+			if p.rootRefutes(made.domain.And(k.Value.GE(p.One)), false) {
+				once := poly.Values{k: p.Zero}
+				made.domain, made.index = made.domain.And(k.Value.EQ(p.Zero)), once.Substitution().Int(made.index)
+			}
+		}
 		if !p.rootRefutes(made.domain, false) {
 			pieces = append(pieces, &made)
 		}
