@@ -105,7 +105,8 @@ func quotientLemmas(quotients []*Atom, compared []*Int) (lemmas []*Cond) {
 	for i := 0; i < len(compared) && len(lemmas) < maxLemmas; i++ {
 		for _, q := range quotients {
 			x, y := q.Args[0], q.Args[1]
-			if x.IsConst() || !slices.ContainsFunc(compared[i].Terms, func(t Term) bool { return slices.Equal(t.Factors, x.Terms[0].Factors) }) {
+			isOfX := func(t Term) bool { return slices.Equal(t.Factors, x.Terms[0].Factors) }
+			if x.IsConst() || !slices.ContainsFunc(compared[i].Terms, isOfX) {
 				continue
 			}
 			for _, limit := range []*Int{x.Add(compared[i]).Plus(1), x.Sub(compared[i])} {

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 
-
 	"warpproof/cudaparse"
 	"warpproof/internal/lists"
 	"warpproof/shapes"

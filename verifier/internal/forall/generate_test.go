@@ -131,7 +131,7 @@ func (g generator) namedBarriers() string {
 	}
 	if g.IntN(2) == 0 {
 		return fmt.Sprintf("s[t] = v; %s v += s[t ^ %s]; %s",
-at(g.mostly("sync", "arrive"), "5 + t / 32", "32"), g.mostly("7", "32"), g.barrier())
+			at(g.mostly("sync", "arrive"), "5 + t / 32", "32"), g.mostly("7", "32"), g.barrier())
 	}
 	return fmt.Sprintf("for (int k = 0; B > 32 && k < N / 16; k++) if (t < 32) { if (k > %s) %s s[t] = v; %s } "+
 		"else { %s v += s[t - 32]; if (k + %s < N / 16) %s %s } %s",
@@ -148,7 +148,7 @@ func (g generator) leftovers() string {
 		return fmt.Sprintf("{ float u; if (%s) u = x[0]; for (int k = 0; k < N / 20; k++) u = u * 2 + 1; if (%s) v += u; }", written, read)
 	case 1:
 		return fmt.Sprintf("{ float a = 0, b = 0, u; if (%s) u = x[0]; for (int k = 0; k < N / 20; k++) { a = b; b = u; } "+
-"if (%s) v += a; }", written, read)
+			"if (%s) v += a; }", written, read)
 	case 2:
 		return fmt.Sprintf("{ float own[5]; for (int j = 0; j < %s; j++) own[j] = v; v += own[N %% %s]; }",
 			g.mostly("4", "N % 5"), g.mostly("4", "5"))

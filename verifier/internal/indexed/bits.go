@@ -39,7 +39,8 @@ func (b *Builder) Slice(x *Expr, low, width uint) *Expr {
 			return b.Join(b.Slice(x.args[0], low, first-low), b.Slice(x.args[1], 0, low+width-first))
 		}
 	}
-	return b.intern(Expr{kind: apply, op: term.Operation{Op: term.Extract, Type: t, From: x.Type().Bits(), Aux: uint16(low)}, args: []*Expr{x}})
+	op := term.Operation{Op: term.Extract, Type: t, From: x.Type().Bits(), Aux: uint16(low)}
+	return b.intern(Expr{kind: apply, op: op, args: []*Expr{x}})
 }
 
 // Join returns the bits of low with those of high above them.

@@ -26,7 +26,9 @@ func (b *Builder) guess(variables []*poly.Atom, gaps []*poly.Int, within *poly.C
 }
 
 // guessFrom is guess for the gap between an index that some variables reach and a given one.
-func (b *Builder) guessFrom(reached *poly.Int, variables []*poly.Atom, gaps []*poly.Int, within *poly.Cond) (values poly.Values, loose []*poly.Atom) {
+func (b *Builder) guessFrom(
+	reached *poly.Int, variables []*poly.Atom, gaps []*poly.Int, within *poly.Cond,
+) (values poly.Values, loose []*poly.Atom) {
 	g := &guesser{Builder: b, unknowns: slices.Clone(variables), values: poly.Values{}, start: reached}
 	for _, v := range variables {
 		if v.High.Sign() == 0 {

@@ -49,7 +49,9 @@ func (c *setting) unified(x, y term.Term) (_, _ term.Term) {
 	same := map[term.Term]term.Term{}
 	for around := c; around != nil; around = around.parent {
 		for _, l := range around.leaves {
-			first, ok := lists.Find(distinct, func(other leaf) bool { return other.tensor == l.tensor && c.implies(other.index.EQ(l.index)) })
+			first, ok := lists.Find(distinct, func(other leaf) bool {
+				return other.tensor == l.tensor && c.implies(other.index.EQ(l.index))
+			})
 			if ok {
 				same[c.variablesAt[l]] = c.variablesAt[first]
 			} else {

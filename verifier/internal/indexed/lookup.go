@@ -16,7 +16,7 @@ func (c *setting) lookUp(t *Tensor, args []*poly.Int) *Expr {
 	}
 	older, at := c.Substitute(l.older(index), given), given.Substitution()
 	pieces := lists.Map(l.pieces, func(x *piece) *piece {
-		return &piece{variables: x.variables, domain: at.Cond(x.domain), index: c.simplify(at.Int(x.index)), value: c.Substitute(x.value, given)}
+		return &piece{x.variables, x.rounds, at.Cond(x.domain), c.simplify(at.Int(x.index)), c.Substitute(x.value, given)}
 	})
 	if l.update.Op != term.Const {
 		parts := []*Expr{older}

@@ -49,7 +49,8 @@ func (b *Builder) merged(part *Expr, op term.Operation) []*Expr {
 	var parts []*Expr
 	for _, inner := range b.partsOf(outer.value, op) {
 		w, ok := weighingOf(inner)
-		if !ok || w.to != outer.from || w.power != outer.power || w.scale != outer.scale || !b.isFinal(w.from) || !b.isWithin(w.from, w.to) {
+		if !ok || w.to != outer.from || w.power != outer.power || w.scale != outer.scale ||
+			!b.isFinal(w.from) || !b.isWithin(w.from, w.to) {
 			return []*Expr{part}
 		}
 		t := op.Type

@@ -209,7 +209,7 @@ func (b *Builder) leavesOf(e *Expr, others ...*Expr) (anchors []anchor) {
 		if e.isLeaf() {
 			lists.AddOnce(&anchors, b.streamOf(e, nil))
 		}
-		return !isShared[e] && !(e.kind == total && isExtreme(e.op))
+		return !isShared[e] && (e.kind != total || !isExtreme(e.op))
 	})
 	slices.SortStableFunc(anchors, func(x, y anchor) int {
 		return term.Truth(comesFirst(y.index, x.index)) - term.Truth(comesFirst(x.index, y.index))

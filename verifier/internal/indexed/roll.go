@@ -174,7 +174,9 @@ func (s *shape) rollAlike(op term.Operation, g *alike, least int64) (rolled []*E
 // grow joins each run of boxes that have the same sides, and are one step apart.
 func grow(boxes []box, columns []column) (grown []box) {
 	compareSides := func(x, y box) int {
-		return slices.CompareFunc(x.sides, y.sides, func(s, t side) int { return cmp.Or(cmp.Compare(s.count, t.count), slices.Compare(s.step, t.step)) })
+		return slices.CompareFunc(x.sides, y.sides, func(s, t side) int {
+			return cmp.Or(cmp.Compare(s.count, t.count), slices.Compare(s.step, t.step))
+		})
 	}
 	slices.SortStableFunc(boxes, func(x, y box) int { return cmp.Or(compareSides(x, y), slices.Compare(x.at, y.at)) })
 	runAt := func(i int) (step point, count int) {

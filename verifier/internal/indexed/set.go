@@ -128,7 +128,8 @@ func (c *setting) variableOf(s *set) term.Term {
 	for _, compares := range []bool{false, true} {
 		for around := c; around != nil; around = around.parent {
 			for _, known := range around.sets {
-				if known.name == s.name && (known.pattern == nil) == (s.pattern == nil) || compares && s.pattern != nil && c.areSame(s, known) {
+				isSpeltAlike := known.name == s.name && (known.pattern == nil) == (s.pattern == nil)
+				if isSpeltAlike || compares && s.pattern != nil && c.areSame(s, known) {
 					s.term = known.term
 					c.sets = append(c.sets, s)
 					return s.term

@@ -119,7 +119,8 @@ func (g *gathering) place(a *addend) {
 		repeats := of != nil && slices.ContainsFunc(one.members, func(m *member) bool {
 			return slices.Equal(m.position, position) && m.domain == a.domain()
 		})
-		return (of == nil || one.pattern == of && !repeats) && (one.factor.term == factor.term || g.areEqual(one.factor.term, factor.term, g.t, true))
+		return (of == nil || one.pattern == of && !repeats) &&
+			(one.factor.term == factor.term || g.areEqual(one.factor.term, factor.term, g.t, true))
 	})
 	if !ok {
 		one = &set{pattern: of, t: g.t, op: g.op.Op, factor: factor, in: g.setting, isOfSizes: true}
@@ -184,7 +185,9 @@ func (g *gathering) counted() (parts []value) {
 	for _, a := range g.singles {
 		e := a.whole.expr
 		if len(a.variables) > 0 { // the rounds of an unrolled loop and of its remainder make one count
-			same, _ := lists.Find(values, func(other *Expr) bool { return g.areEqual(g.evaluate(other).term, g.evaluate(e).term, g.t, true) })
+			same, _ := lists.Find(values, func(other *Expr) bool {
+				return g.areEqual(g.evaluate(other).term, g.evaluate(e).term, g.t, true)
+			})
 			e = cmp.Or(same, e)
 		}
 		lists.AddOnce(&values, e)

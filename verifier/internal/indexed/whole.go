@@ -30,7 +30,8 @@ func (c *setting) whole(x *poly.Int) term.Term {
 	owner := c.ownerOf(c.variablesOf(x))
 	for around := owner; around != nil; around = around.parent {
 		for _, known := range around.wholes {
-			if gap := x.Sub(known.index); gap.IsConst() && (gap == c.Zero || known.index.Low.Sign() <= 0 || x.Low.Sign() <= 0 || gap.Low.Sign() > 0) {
+			// A number less a constant would no longer be known to be positive.
+			if gap := x.Sub(known.index); gap.IsConst() && (gap.Low.Sign() >= 0 || x.Low.Sign() <= 0) {
 				return c.terms.Binary(term.Add, term.F64, known.term, c.whole(gap))
 			} else if owner.implies(gap.EQ(c.Zero)) {
 				return known.term
@@ -122,9 +123,10 @@ func (c *setting) mayCancel(op term.Operation, args []value, sum term.Interval) 
 	}
 	last := c.terms.Ordinary(args[len(args)-1].term, op.Type)
 	first := c.terms.Ordinary(args[0].term, op.Type)
-	if op.Op == term.MulAdd {
+	switch op.Op {
+	case term.MulAdd:
 		first = c.terms.Ordinary(c.terms.Binary(term.Mul, op.Type, args[0].term, args[1].term), op.Type)
-	} else if op.Op == term.Sub {
+	case term.Sub:
 		last.Low, last.High = -last.High, -last.Low
 	}
 	return max(min(first.High, -last.Low), min(-first.Low, last.High)) > mostLost*leastMagnitude(sum)

@@ -66,7 +66,8 @@ func extract(ctx context.Context, subject Subject, known *refinements) *protocol
 		}
 		if !isStale {
 			return &protocol{
-				family: subject.Family, body: w.nodes, declared: subject.Sample.Tensors, tensors: s.named, results: s.returned, sources: w.sources,
+				family: subject.Family, body: w.nodes, declared: subject.Sample.Tensors,
+				tensors: s.named, results: s.returned, sources: w.sources,
 			}
 		}
 	}

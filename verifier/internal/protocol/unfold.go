@@ -62,7 +62,8 @@ func (u *unfolder) unfold() *memory {
 		default:
 			scope{guard: u.True}.visit([]node{n}, func(inner node, _ scope) {
 				for _, a := range writtenBy(inner) {
-					m = m.with(a, u.lost(a, u.gap(inner.at().position, "the values that a loop or a copy of the host leaves are not followed")))
+					why := u.gap(inner.at().position, "the values that a loop or a copy of the host leaves are not followed")
+					m = m.with(a, u.lost(a, why))
 				}
 			})
 		}

@@ -52,7 +52,8 @@ type moment struct {
 func (k *kernel) historyOf(a *array) *history {
 	return memo.Get(k.histories, a, func() *history {
 		h := &history{
-			kernel: k, array: a, moments: map[*access]moment{}, turns: map[*loop]*poly.Atom{}, periods: map[*loop]int64{}, phases: map[*access]*loop{},
+			kernel: k, array: a, moments: map[*access]moment{},
+			turns: map[*loop]*poly.Atom{}, periods: map[*loop]int64{}, phases: map[*access]*loop{},
 			isTabled: map[*access]bool{}, tables: map[tableKey]table{}, found: map[search]*indexed.Expr{},
 			carried: map[search]*indexed.Recurrence{}, versions: map[versionKey]*indexed.Tensor{}, seen: map[*access]moment{},
 			passable: map[*access]int{},
@@ -201,9 +202,11 @@ func (h *history) version(at moment, passes int) *indexed.Tensor {
 			case at.loop == nil:
 				return h.Element(start, index)
 			case passes == 0:
-				return h.Missing(l.Type, h.gap(at.loop.position, "what an earlier round of this loop left in %s is not followed", h.array.name))
+				why := h.gap(at.loop.position, "what an earlier round of this loop left in %s is not followed", h.array.name)
+				return h.Missing(l.Type, why)
 			}
-			return h.Element(h.version(at.start, passes-1), append([]*poly.Int{index}, indexed.Values(h.parameters(at.start.stretch))...)...)
+			arguments := append([]*poly.Int{index}, indexed.Values(h.parameters(at.start.stretch))...)
+			return h.Element(h.version(at.start, passes-1), arguments...)
 		}
 		if writes := at.writes(); writes != nil {
 			return h.layer(l, writes, len(at.counters()))

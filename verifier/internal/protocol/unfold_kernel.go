@@ -108,7 +108,8 @@ func (t *thread) cellsOf(a *access) []written {
 			return []written{{}}
 		default:
 			for i, x := range *a.values {
-				cells = append(cells, written{t.own.Int(a.offset).Plus(int64(i) * size), size, func() *indexed.Expr { return t.value(x, int(8*size)) }})
+				value := func() *indexed.Expr { return t.value(x, int(8*size)) }
+				cells = append(cells, written{t.own.Int(a.offset).Plus(int64(i) * size), size, value})
 			}
 			return cells
 		}
@@ -130,7 +131,8 @@ func (k *kernel) final(a *array) *indexed.Tensor {
 	older := k.before.contents(a)
 	writes := lists.Filter(k.accesses, func(w *access) bool { return w.array == a && w.verb != reads })
 	return k.layer(&indexed.Layer{
-		Type: older.Type, Blocks: variablesAmong(k.launch.blockIdx), Older: func(index *poly.Int) *indexed.Expr { return k.Element(older, index) },
+		Type: older.Type, Blocks: variablesAmong(k.launch.blockIdx),
+		Older: func(index *poly.Int) *indexed.Expr { return k.Element(older, index) },
 	}, writes, 0)
 }
 
@@ -148,7 +150,7 @@ func (k *kernel) layer(l *indexed.Layer, writes []*access, depth int) *indexed.T
 	for _, a := range writes {
 		cells := k.threads[0].cellsOf(a)
 		if len(cells) > 0 && (cells[0].offset == nil || cells[0].size < unit || a.verb == updates && cells[0].size != unit) {
-			return lost(k.gap(a.position, "this %s is not followed for all sizes, as its place depends on data or it is of part of an element", a.verb))
+			return lost(k.gap(a.position, "this %s is at a place that depends on data, or is of part of an element", a.verb))
 		}
 		w, repeating := indexed.Write{Update: a.update}, []*loop(nil)
 		for _, around := range k.scopes[a].loops[depth:] {
@@ -253,7 +255,8 @@ func (k *kernel) mayOvertake() bool {
 			isEarlier, isSameRound := k.False, k.True
 			for n := 0; n < min(len(first.loops), len(second.loops)) && first.loops[n] == second.loops[n]; n++ {
 				round := first.loops[n].counter.Value
-				isEarlier, isSameRound = isEarlier.Or(isSameRound.And(round.LT(other.Int(round)))), isSameRound.And(round.EQ(other.Int(round)))
+				isEarlier = isEarlier.Or(isSameRound.And(round.LT(other.Int(round))))
+				isSameRound = isSameRound.And(round.EQ(other.Int(round)))
 			}
 			overtakes := waitsLonger.And(isEarlier.Or(isSameRound.And(k.Bool(i <= j))))
 			if overtakes != k.False && !k.solver.refutes(overtakes.And(k.overlap(a, b, other))) {

@@ -159,7 +159,8 @@ func (t *thread) loadRows(g *gathered, op *ir.LoadMatrices) *indexed.Expr {
 // elementOf returns the offset of an element of a wmma fragment, or nil.
 func (t *thread) elementOf(c *collective, op *ir.MoveMatrix, i int) *poly.Int {
 	first, stride := c.accesses[0], c.wait.uniform[1]
-	if !t.isExact(first.offset) || !t.isExact(stride) || slices.ContainsFunc(c.accesses, func(a *access) bool { return a.array != first.array }) {
+	if !t.isExact(first.offset) || !t.isExact(stride) ||
+		slices.ContainsFunc(c.accesses, func(a *access) bool { return a.array != first.array }) {
 		return nil
 	}
 	row, column := op.ScrambledPosition(t.lane(), i)

@@ -120,9 +120,10 @@ func (t *thread) choose(c *poly.Cond, bits int, yes, no lazy) *indexed.Expr {
 	var build func(c *poly.Cond) *indexed.Expr
 	build = func(c *poly.Cond) *indexed.Expr {
 		return memo.Get(made, c, func() *indexed.Expr {
-			if c == t.True {
+			switch c {
+			case t.True:
 				return yes()
-			} else if c == t.False {
+			case t.False:
 				return no()
 			}
 			side, isEqual, ifSo, ifNot := c.Root()
