@@ -48,7 +48,7 @@ func TestAConditionUnderWhichTwoProgramsAgree(t *testing.T) {
 	for name, c := range map[string]struct{ row, count, launch, want string }{
 		"whole tiles":       {"blockIdx.x", "C / 8 * 8", "R, 1", "C % 8 == 0"},
 		"a limit on a size": {"blockIdx.x", "min(C, 1000)", "R, 1", "C <= 1000"},
-		"two limits":        {"threadIdx.x", "min(C, 1000)", "1, R", "C <= 1000 && R <= 1024"},
+		"two limits":        {"threadIdx.x", "min(C, 1000)", "1, R", "R <= 1024 && C <= 1000"},
 		"wrong at any size": {"blockIdx.x", "C - 1", "R, 1", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
