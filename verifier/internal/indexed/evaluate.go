@@ -17,7 +17,9 @@ type value struct {
 	term term.Term
 	// isOfSizes marks a float that has no input in it. At any one size, a GPU would round it as a constant.
 	isOfSizes bool
-	failed    *failure
+	// isCount marks a float that may be a whole number for every input, though the variables of the sizes in it hide that.
+	isCount bool
+	failed  *failure
 }
 
 type evaluation struct {
@@ -122,7 +124,8 @@ func (c *setting) evaluateOperation(e *Expr) value {
 		terms[i], v.isOfSizes = arg.term, v.isOfSizes && (arg.isOfSizes || c.terms.Flags(arg.term)&term.Variable == 0)
 	}
 	v.isOfSizes = v.isOfSizes && slices.ContainsFunc(args, func(v value) bool { return v.isOfSizes })
-	if v.isOfSizes && showsRounding(op) {
+	v.isCount = keepsWhole(op) && c.hideWhole(args[term.Truth(op.Op == term.Select):]...)
+	if v.isOfSizes && showsRounding(op) || v.isCount && narrows(op) {
 		c.fail("something depends on how a float that is computed from the sizes is rounded")
 	} else if chain := c.chainOf(v.expr); v.expr.kind == apply && !v.expr.is(term.Select) && chain.Op != term.Const {
 		// Two sums may be parts of one, as when each has come from a warp.
@@ -147,9 +150,10 @@ func (c *setting) evaluateOperation(e *Expr) value {
 
 // showsRounding reports whether an operation on floats makes a small error in them a large one, or may have one itself.
 func showsRounding(op term.Operation) bool {
-	isNarrow := op.Op == term.Convert && op.Type.Width() < 32
-	return op.From.IsFloat() && (!op.Type.IsFloat() || isNarrow || op.Op == term.Call && jumps(term.Function(op.Aux)))
+	return op.From.IsFloat() && (!op.Type.IsFloat() || narrows(op) || op.Op == term.Call && jumps(term.Function(op.Aux)))
 }
+
+func narrows(op term.Operation) bool { return op.Op == term.Convert && op.Type.Width() < 32 }
 
 func jumps(f term.Function) bool { return f.IsRounding() || f == term.Fmod || f == term.Remainder }
 

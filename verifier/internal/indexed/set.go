@@ -25,6 +25,8 @@ type set struct {
 	bounds    term.Interval
 	isOfSizes bool
 	repeats   *bool // whether a position may come twice, once that is known
+
+	hasFraction, hidesWhole bool // some value does
 }
 
 // A member has a position at each point of its domain.

@@ -44,6 +44,7 @@ type spreader struct {
 	steps   int
 
 	hasZero, mayBeMinusZero bool // it surely adds +0; and it may add -0
+	isLong                  bool // it may add one value more often than an f32 can count
 }
 
 const (
@@ -178,6 +179,7 @@ func (s *spreader) spreadValue(in scope, e, multiple *Expr) {
 func (s *spreader) summands(c *setting, e *Expr, t term.Type) (all []*Expr) {
 	const mostMultipliedOut = 16
 	switch {
+	case e.Type() != t: // its bits are read as another type
 	case e.is(term.Convert) && s.isPlainConversion(c, e):
 		return s.summands(c, e.args[0], e.op.From)
 	case e.kind == apply && !e.is(term.Select) && s.chainOf(e) == s.op.Op.Of(t):
@@ -188,7 +190,7 @@ func (s *spreader) summands(c *setting, e *Expr, t term.Type) (all []*Expr) {
 	case s.manner != byPolynomials || s.op.Op != term.Add || !c.terms.IsRegular(c.evaluate(e).term, t):
 	case e.is(term.Neg):
 		return lists.Map(s.summands(c, e.args[0], t), func(x *Expr) *Expr { return s.negate(s.t, x) })
-	case e.is(term.Mul) && e.Type() == t:
+	case e.is(term.Mul):
 		xs, ys := s.summands(c, e.args[0], t), s.summands(c, e.args[1], t)
 		for i := 0; i < len(xs)*len(ys) && len(xs)*len(ys) <= mostMultipliedOut; i++ {
 			all = append(all, s.times(xs[i/len(ys)], ys[i%len(ys)]))

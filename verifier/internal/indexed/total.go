@@ -32,6 +32,9 @@ func (c *setting) evaluateTotal(e *Expr) (v value) {
 	}
 	s.spread(scope{guard: c.True}, s.lifted(e, e.Type()), nil)
 	v = s.combine()
+	if v.isOfSizes && s.isLong && e.Type() != term.F64 {
+		c.fail("a count in a float may be too large to go on growing")
+	}
 	c.values[evaluation{v.expr, c.manner}] = v // it is the same, spelt in another way
 	return c.evaluate(c.Convert(v.expr, s.t, e.Type()))
 }
@@ -70,7 +73,10 @@ func (s *spreader) combine() value {
 		if s.op.Op == term.Add {
 			x = s.terms.Binary(term.Mul, s.t, one.factor.term, x)
 		}
-		parts = append(parts, value{term: x, isOfSizes: one.isOfSizes && (one.factor.isOfSizes || one.factor.expr.kind == constant)})
+		parts = append(parts, value{
+			term: x, isOfSizes: one.isOfSizes && (one.factor.isOfSizes || one.factor.expr.kind == constant),
+			isCount: !one.hasFraction && !s.hasFraction(one.factor) && (one.hidesWhole || one.factor.hidesWhole()),
+		})
 	}
 	return g.finish(append(parts, g.counted()...))
 }
@@ -143,6 +149,7 @@ func (g *gathering) join(one *set, a *addend, summand *Expr, position []*poly.In
 		}
 		one.flags |= g.terms.FlagsAs(v.term, g.t) | term.Variable
 		one.isOfSizes = one.isOfSizes && (v.isOfSizes || v.expr.kind == constant)
+		one.hasFraction, one.hidesWhole = one.hasFraction || g.hasFraction(v), one.hidesWhole || v.hidesWhole()
 	})
 	one.members = append(one.members, &member{a.variables, a.domain(), position})
 	g.byName[one] = append(g.byName[one], g.spell(a, summand))
@@ -255,7 +262,7 @@ func (g *gathering) repeated(e *Expr, count *poly.Int) []value {
 	}
 	times := g.Integer(g.t, count)
 	if g.t.IsFloat() {
-		times = g.Whole(count)
+		times, g.isLong = g.Whole(count), g.isLong || !g.implies(g.Power(term.F32.Precision()).GE(count))
 	}
 	if g.op.Op != term.Add || !g.terms.IsRegular(g.evaluate(e).term, g.t) {
 		g.fail("a total takes one value many times")
@@ -272,7 +279,7 @@ func (b *Builder) Whole(count *poly.Int) *Expr {
 // finish combines the parts. Taking factors out and leaving zeros out may have changed the sign of a zero.
 func (g *gathering) finish(parts []value) value {
 	op, t, terms := g.op.Op.Of(g.t), g.t, g.terms
-	v := value{term: terms.Bits(g.identity(op).number), isOfSizes: len(parts) > 0}
+	v := value{term: terms.Bits(g.identity(op).number), isOfSizes: len(parts) > 0, isCount: g.hideWhole(parts...)}
 	for i, part := range parts {
 		if i == 0 {
 			v.term = part.term

@@ -131,3 +131,19 @@ func (c *setting) mayCancel(op term.Operation, args []value, sum term.Interval) 
 }
 
 func leastMagnitude(i term.Interval) float64 { return max(i.Low, -i.High, 0) }
+
+func keepsWhole(op term.Operation) bool {
+	keepers := []term.Op{term.Add, term.Sub, term.Mul, term.MulAdd, term.Neg, term.Abs, term.Min, term.Max, term.Convert}
+	return op.Op == term.Select || op.Type.IsFloat() && slices.Contains(keepers, op.Op)
+}
+
+// hideWhole reports whether some values may all be whole numbers, and one of them only seems not to be.
+func (p *prover) hideWhole(values ...value) bool {
+	return slices.ContainsFunc(values, value.hidesWhole) && !slices.ContainsFunc(values, p.hasFraction)
+}
+
+func (v value) hidesWhole() bool { return v.isOfSizes || v.isCount }
+
+func (p *prover) hasFraction(v value) bool {
+	return !v.hidesWhole() && p.terms.Flags(v.term)&term.MayBeFraction != 0
+}
