@@ -84,3 +84,27 @@ func (p *Pool) divideTerm(t, by Term) *Int {
 
 // IsElement reports whether an atom is that of a tensor of integers, which is the same function in every program.
 func (a *Atom) IsElement() bool { return a.Kind == Function && strings.HasSuffix(a.Name, "[]") }
+
+// Recomposed returns x with u in place of each y·(u / y) + u % y, as where a flat index is taken apart and put together again.
+func (x *Int) Recomposed() *Int {
+	for _, t := range x.Terms {
+		for _, a := range t.Factors {
+			if a.Kind != Remainder || a.Args[1].Low.Sign() <= 0 {
+				continue
+			}
+			u, y := a.Args[0], a.Args[1]
+			quotients := []*Int{u.Div(y)}
+			if inner := u.Atom(); inner != nil && inner.Kind == Quotient && inner.Args[1].Low.Sign() > 0 {
+				quotients = append(quotients, inner.Args[0].Div(inner.Args[1].Mul(y)))
+			}
+			weight, rest := x.Split(a)
+			for _, q := range quotients {
+				whole := weight.Mul(y).Mul(q)
+				if others := rest.Sub(whole); len(others.Terms) == len(rest.Terms)-len(whole.Terms) && !q.IsConst() {
+					return others.Add(weight.Mul(u)).Recomposed()
+				}
+			}
+		}
+	}
+	return x
+}

@@ -206,7 +206,7 @@ func (w *walker) resolve(address *poly.Int, in ir.Space, when *poly.Cond) []targ
 		offset = offset.Sub(w.Power(windows[a.space]))
 	}
 	// A choice between the generic addresses of two spaces may leave the windows in a term apart.
-	return []target{{when, a, w.under(offset, when)}}
+	return []target{{when, a, w.under(offset, when).Recomposed()}}
 }
 
 // under simplifies the choices in x that a condition decides.
