@@ -125,7 +125,7 @@ func (c *setting) evaluateOperation(e *Expr) value {
 	}
 	v.isOfSizes = v.isOfSizes && slices.ContainsFunc(args, func(v value) bool { return v.isOfSizes })
 	v.isCount = keepsWhole(op) && c.hideWhole(args[term.Truth(op.Op == term.Select):]...)
-	if v.isOfSizes && showsRounding(op) || v.isCount && narrows(op) {
+	if showsRounding(op) && (v.isOfSizes || c.hideWhole(args...)) {
 		c.fail("something depends on how a float that is computed from the sizes is rounded")
 	} else if chain := c.chainOf(v.expr); v.expr.kind == apply && !v.expr.is(term.Select) && chain.Op != term.Const {
 		// Two sums may be parts of one, as when each has come from a warp.
@@ -150,10 +150,9 @@ func (c *setting) evaluateOperation(e *Expr) value {
 
 // showsRounding reports whether an operation on floats makes a small error in them a large one, or may have one itself.
 func showsRounding(op term.Operation) bool {
-	return op.From.IsFloat() && (!op.Type.IsFloat() || narrows(op) || op.Op == term.Call && jumps(term.Function(op.Aux)))
+	isNarrow := op.Op == term.Convert && op.Type.Width() < 32
+	return op.From.IsFloat() && (!op.Type.IsFloat() || isNarrow || op.Op == term.Call && jumps(term.Function(op.Aux)))
 }
-
-func narrows(op term.Operation) bool { return op.Op == term.Convert && op.Type.Width() < 32 }
 
 func jumps(f term.Function) bool { return f.IsRounding() || f == term.Fmod || f == term.Remainder }
 
