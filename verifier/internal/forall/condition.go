@@ -11,6 +11,7 @@ import (
 	"warpproof/shapes"
 	"warpproof/verifier/internal/protocol"
 	"warpproof/verifier/internal/sweep"
+	"warpproof/verifier/internal/trial"
 )
 
 // A Condition on the sizes is one under which a question that failed is proved, at all the declared sizes that meet it.
@@ -43,21 +44,38 @@ type conditionSearch struct {
 // FindCondition is for a sweep that has failed. It returns nil if no simple condition was proved in time.
 func FindCondition(ctx context.Context, s *sweep.Sweep, spec *shapes.Spec) *Condition {
 	q := s.Question
-	ctx, cancel := context.WithTimeout(ctx, q.Timeout/searchShare)
+	searching, cancel := context.WithTimeout(ctx, q.Timeout/searchShare)
 	defer cancel()
-	c := &conditionSearch{partition: newPartition(q, spec), ctx: ctx, tiles: tiles}
+	c := &conditionSearch{partition: newPartition(q, spec), ctx: searching, tiles: tiles}
 	c.least, c.greatest = rangesOf(spec)
 	if q.SkipsConfigurations {
 		return nil
 	}
 	clauses := c.search(s.Sizes)
 	switch {
-	case clauses == nil:
+	case clauses == nil || len(q.Subjects) == 2 && !agreeOnce(ctx, s, spec, conjunction(clauses, "")):
 		return nil
 	case q.Subjects[len(q.Subjects)-1].Source.Language == cudaparse.Python:
 		return &Condition{conjunction(clauses, ""), pythonAssertion(clauses, c.declared)}
 	}
 	return &Condition{conjunction(clauses, ""), "assert(" + conjunction(clauses, "LL") + ");"}
+}
+
+// agreeOnce runs two programs at the least sizes that meet a condition. Their failure may be an overflow, which the proof does not see.
+func agreeOnce(ctx context.Context, s *sweep.Sweep, spec *shapes.Spec, condition string) bool {
+	narrowed, err := spec.Where(condition)
+	if err != nil {
+		return false
+	}
+	instance, err := narrowed.First()
+	if err != nil {
+		return false
+	}
+	blocks := s.Question.Blocks // which the report of the failure tells
+	defer func() { s.Question.Blocks = blocks }()
+	s.Question.Blocks = nil
+	o, err := s.Try(ctx, instance, trial.Goal{Compare: true})
+	return err == nil && !o.HasFailed()
 }
 
 // rangesOf returns the ends of each size that has a range.

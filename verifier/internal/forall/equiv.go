@@ -81,6 +81,9 @@ func proveEverySize(ctx context.Context, s *sweep.Sweep, spec *shapes.Spec) erro
 		narrowsSums = narrowsSums || result.NarrowsSums
 		if result.Doubt != nil && err == nil {
 			settle(ctx, s, result.Doubt)
+		} else if err == nil {
+			// A proof over the reals sees no overflow, and a program may have one only where it takes another way.
+			differsAtAny(ctx, s, result.Cases)
 		}
 	}
 	if narrowsSums && err == nil && s.IsClean() {
@@ -103,6 +106,7 @@ func (p *part) compare(ctx context.Context, strict bool) (all protocol.Compariso
 		var one protocol.Comparison
 		one, err = p.compareIn(ctx, p.arrangements[i], strict)
 		all.Doubt, all.NarrowsSums = one.Doubt, all.NarrowsSums || one.NarrowsSums
+		all.Cases = append(all.Cases, one.Cases...)
 		lists.AddOnce(&all.Assumptions, one.Assumptions...)
 	}
 	if all.Doubt != nil && all.Doubt.Instances == nil {
@@ -142,13 +146,9 @@ func (p *part) compareIn(ctx context.Context, a *arrange.Arrangement, strict boo
 
 // settle runs both programs at the sizes of a doubt. It stays one unless they are seen to differ.
 func settle(ctx context.Context, s *sweep.Sweep, doubt *protocol.Doubt) {
-	for _, instance := range doubt.Instances {
-		wasTried := slices.ContainsFunc(s.Tried, func(t sweep.Trial) bool { return maps.Equal(t.Sizes, instance.Sizes()) })
-		if !wasTried && differsAt(ctx, s, instance) {
-			return
-		}
+	if differsAtAny(ctx, s, doubt.Instances) {
+		return
 	}
-	s.Trying = nil
 	about := "The programs were not proved to agree at every size"
 	if doubt.Tensor != "" {
 		about = "The programs were not proved to agree on " + doubt.Tensor + " at every size"
@@ -162,6 +162,14 @@ func settle(ctx context.Context, s *sweep.Sweep, doubt *protocol.Doubt) {
 	o := pass.Unknown("%s: in %s, at %s, %s. %s", about, program.Name(), doubt.At, doubt.What, sequel)
 	o.Where = new(program.Describe(doubt.At))
 	s.Conclude(o)
+}
+
+func differsAtAny(ctx context.Context, s *sweep.Sweep, instances []shapes.Instance) bool {
+	defer func() { s.Trying = nil }()
+	return slices.ContainsFunc(instances, func(instance shapes.Instance) bool {
+		wasTried := slices.ContainsFunc(s.Tried, func(t sweep.Trial) bool { return maps.Equal(t.Sizes, instance.Sizes()) })
+		return !wasTried && differsAt(ctx, s, instance)
+	})
 }
 
 func differsAt(ctx context.Context, s *sweep.Sweep, instance shapes.Instance) bool {

@@ -86,6 +86,8 @@ type Builder struct {
 	*poly.Pool
 	// NarrowsSums is set once a proof has met a sum in a format with a narrow range, other than as its result.
 	NarrowsSums bool
+	// Cases are those of the sizes that proofs have told apart.
+	Cases []*poly.Cond
 
 	exprs  map[exprKey]*Expr
 	serial int

@@ -70,7 +70,12 @@ func Prove(ctx context.Context, b *Builder, solver Solver, terms *series.Terms, 
 		inputs: map[string]*Tensor{}, variablesAt: map[leaf]term.Term{}, counts: map[*Tensor]int64{}, rounded: map[roundedKey]term.Term{},
 	}
 	root := &setting{prover: p, holds: b.True}
-	failed := attempt(func() { root.cases(nil, b.True, func(sizes *setting, _ *poly.Cond) { sizes.proveFrom(goal, nil) }) })
+	failed := attempt(func() {
+		root.cases(nil, b.True, func(sizes *setting, assumed *poly.Cond) {
+			sizes.proveFrom(goal, nil)
+			lists.AddOnce(&b.Cases, assumed)
+		})
+	})
 	if failed == nil {
 		return nil
 	}

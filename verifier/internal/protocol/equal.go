@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"warpproof/internal/poly"
 	"warpproof/internal/srcpos"
@@ -20,7 +21,11 @@ type Comparison struct {
 	Assumptions []string // the readings of constants that the proof needed
 	Doubt       *Doubt   // nil if they do
 	NarrowsSums bool     // a program keeps one in a format that a long sum may overflow
+	// Cases has the least sizes of some cases of the proof, if an input has a range in which it may overflow.
+	Cases []shapes.Instance
 }
+
+const maxCases = 8
 
 // A Doubt is why two programs were not proved to agree on a tensor.
 type Doubt struct {
@@ -59,6 +64,12 @@ func Compare(ctx context.Context, subjects [2]Subject, names []string, strict bo
 			}
 		}
 		result.NarrowsSums = b.NarrowsSums
+		hasRange := func(t shapes.Tensor) bool { return t.Type.IsFloat() && t.Contents == shapes.Ranged }
+		for i := 0; i < min(len(b.Cases), maxCases) && result.Doubt == nil; i++ {
+			if slices.ContainsFunc(subjects[0].Sample.Tensors, hasRange) {
+				result.Cases = append(result.Cases, c.smallest(b.Cases[i])...)
+			}
+		}
 	})
 	if limit, ok := errors.AsType[term.Limit](err); ok {
 		err = Limit(limit)
