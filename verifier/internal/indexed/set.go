@@ -95,7 +95,8 @@ func (c *setting) contains(others []*member, m *member, thorough bool) bool {
 }
 
 func (c *setting) areSame(s, known *set) bool {
-	if s.op != known.op || s.pattern != known.pattern {
+	const mostMembers = 48 // with more, the condition that one of them has a position grows too large
+	if s.op != known.op || s.pattern != known.pattern || max(len(s.members), len(known.members)) > mostMembers {
 		return false
 	}
 	others := lists.Map(known.members, func(m *member) *member { return c.renamedMember(m, knownRole) })

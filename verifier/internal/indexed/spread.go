@@ -1,6 +1,7 @@
 package indexed
 
 import (
+	"math/big"
 	"slices"
 
 	"warpproof/internal/lists"
@@ -128,7 +129,7 @@ func isMask(e *Expr) bool {
 func (s *spreader) spreadRounds(in scope, e, multiple *Expr) {
 	count := s.simplify(e.ints[0])
 	most := s.Big(count.High).Min(s.Big(e.ints[0].High))
-	if n, ok := most.Int64(); ok && (n <= 1 || s.manner == byTerms && n <= s.left && (count.IsConst() || n <= leastRolled)) {
+	if n, ok := most.Int64(); ok && (n <= 1 || s.manner == byTerms && n <= s.left && isShort(in, e, count)) {
 		s.left -= max(n-1, 0)
 		for i := range n {
 			s.spread(in.given(s.Const(i).LT(count)), s.bodyAt(e, s.Const(i)), multiple)
@@ -137,6 +138,17 @@ func (s *spreader) spreadRounds(in scope, e, multiple *Expr) {
 	}
 	v := s.variableAt(s.depth+len(in.variables), most)
 	s.spread(scope{append(slices.Clip(in.variables), v), append(slices.Clip(in.counts), count), in.guard}, s.bodyAt(e, v.Value), multiple)
+}
+
+// isShort reports whether writing out some rounds leaves only plain terms, with few cases.
+func isShort(in scope, e *Expr, count *poly.Int) bool {
+	var hasLong func(e *Expr) bool
+	hasLong = func(e *Expr) bool {
+		isLong := e.kind == over && e.ints[0].High.Cmp(big.NewInt(maxWrittenOut)) > 0
+		isSpread := e.kind == over || e.kind == total || e.kind == choice || e.is(term.Convert)
+		return isLong || isSpread && slices.ContainsFunc(e.args, hasLong)
+	}
+	return len(in.variables) == 0 && !hasLong(e.args[0]) && (count.IsConst() || count.High.Cmp(big.NewInt(leastRolled)) <= 0)
 }
 
 func (s *spreader) spreadValue(in scope, e, multiple *Expr) {
