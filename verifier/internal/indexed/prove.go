@@ -1,7 +1,6 @@
 package indexed
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -109,6 +108,7 @@ func (c *setting) proveAt(goal Goal, index []*poly.Int) {
 	}
 	c.results = sides
 	var first *failure
+	var doubts []*poly.Cond
 	var tried [][2]term.Term
 	start := c.manner
 	for i := range manners {
@@ -130,9 +130,12 @@ func (c *setting) proveAt(goal Goal, index []*poly.Int) {
 		} else if first == nil && c.refutes(c.True, true) {
 			return
 		}
-		first = cmp.Or(first, failed)
+		if first == nil {
+			first, doubts = failed, slices.Clone(c.doubts)
+		}
 	}
 	if !slices.ContainsFunc(tried, func(x [2]term.Term) bool { return c.areEqual(x[0], x[1], goal.Type, false) }) {
+		c.doubts = doubts
 		panic(*first)
 	}
 }

@@ -144,11 +144,15 @@ func (s *spreader) spreadRounds(in scope, e, multiple *Expr) {
 func isShort(in scope, e *Expr, count *poly.Int) bool {
 	var hasLong func(e *Expr) bool
 	hasLong = func(e *Expr) bool {
-		isLong := e.kind == over && e.ints[0].High.Cmp(big.NewInt(maxWrittenOut)) > 0
+		isLong := e.kind == over && !isFew(e.ints[0])
 		isSpread := e.kind == over || e.kind == total || e.kind == choice || e.is(term.Convert)
 		return isLong || isSpread && slices.ContainsFunc(e.args, hasLong)
 	}
-	return len(in.variables) == 0 && !hasLong(e.args[0]) && (count.IsConst() || count.High.Cmp(big.NewInt(leastRolled)) <= 0)
+	return len(in.variables) == 0 && !hasLong(e.args[0]) && isFew(count)
+}
+
+func isFew(count *poly.Int) bool {
+	return count.IsConst() || count.High.Cmp(big.NewInt(leastRolled)) <= 0
 }
 
 func (s *spreader) spreadValue(in scope, e, multiple *Expr) {
