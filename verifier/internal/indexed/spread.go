@@ -129,7 +129,7 @@ func isMask(e *Expr) bool {
 func (s *spreader) spreadRounds(in scope, e, multiple *Expr) {
 	count := s.simplify(e.ints[0])
 	most := s.Big(count.High).Min(s.Big(e.ints[0].High))
-	if n, ok := most.Int64(); ok && (n <= 1 || s.manner == byTerms && n <= s.left && isShort(in, e, count)) {
+	if n, ok := most.Int64(); ok && (n <= 1 || n <= s.left) {
 		s.left -= max(n-1, 0)
 		for i := range n {
 			s.spread(in.given(s.Const(i).LT(count)), s.bodyAt(e, s.Const(i)), multiple)
@@ -140,19 +140,13 @@ func (s *spreader) spreadRounds(in scope, e, multiple *Expr) {
 	s.spread(scope{append(slices.Clip(in.variables), v), append(slices.Clip(in.counts), count), in.guard}, s.bodyAt(e, v.Value), multiple)
 }
 
-// isShort reports whether writing out some rounds leaves only plain terms, with few cases.
-func isShort(in scope, e *Expr, count *poly.Int) bool {
-	var hasLong func(e *Expr) bool
-	hasLong = func(e *Expr) bool {
-		isLong := e.kind == over && !isFew(e.ints[0])
-		isSpread := e.kind == over || e.kind == total || e.kind == choice || e.is(term.Convert)
-		return isLong || isSpread && slices.ContainsFunc(e.args, hasLong)
+// isShort reports whether writing out a total leaves only plain terms, with few cases.
+func isShort(e *Expr) bool {
+	if e.kind == over && !e.ints[0].IsConst() && e.ints[0].High.Cmp(big.NewInt(leastRolled)) > 0 {
+		return false
 	}
-	return len(in.variables) == 0 && !hasLong(e.args[0]) && isFew(count)
-}
-
-func isFew(count *poly.Int) bool {
-	return count.IsConst() || count.High.Cmp(big.NewInt(leastRolled)) <= 0
+	isSpread := e.kind == over || e.kind == total || e.kind == choice || e.is(term.Convert)
+	return !isSpread || !slices.ContainsFunc(e.args, func(part *Expr) bool { return !isShort(part) })
 }
 
 func (s *spreader) spreadValue(in scope, e, multiple *Expr) {

@@ -26,7 +26,10 @@ func (c *setting) evaluateTotal(e *Expr) (v value) {
 		return c.evaluate(e)
 	}
 	c.NarrowsSums = c.NarrowsSums || e.op.Op == term.Add && hasNarrowRange(e.Type())
-	s := &spreader{setting: c, op: e.op, t: e.Type(), left: maxWrittenOut}
+	s := &spreader{setting: c, op: e.op, t: e.Type()}
+	if c.manner == byTerms && isShort(e) {
+		s.left = maxWrittenOut
+	}
 	if s.t.IsFloat() {
 		s.t = term.F64
 	}
