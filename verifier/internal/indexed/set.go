@@ -73,8 +73,22 @@ func (s *set) mayRepeat() bool {
 	return false
 }
 
-// contains reports whether each position of a member is one of some others.
-func (c *setting) contains(others []*member, m *member, thorough bool) bool {
+// contains reports whether each position of some members is one of some others.
+func (c *setting) contains(others, members []*member) bool {
+	for i, m := range members {
+		if lacking := c.lacks(others, m); !c.refutes(lacking, true) {
+			for _, later := range members[i+1:][:min(len(members)-i-1, 2)] { // a remainder may lack it at a smaller size
+				lacking = lacking.Or(c.lacks(others, later))
+			}
+			c.doubts = append(c.doubts, c.holds.And(lacking))
+			return false
+		}
+	}
+	return true
+}
+
+// lacks returns when a position of a member is not found among some others.
+func (c *setting) lacks(others []*member, m *member) *poly.Cond {
 	inner, isThere := c.child(m.variables, m.domain), c.False
 	for _, other := range others {
 		gaps := make([]*poly.Int, len(m.position))
@@ -87,11 +101,7 @@ func (c *setting) contains(others []*member, m *member, thorough bool) bool {
 		}
 		isThere = isThere.Or(inner.reaches(other.variables, point, other.domain.And(c.coincide(other.position, m.position))))
 	}
-	if inner.refutes(isThere.Not(), thorough) {
-		return true
-	}
-	c.doubts = append(c.doubts, inner.holds.And(isThere.Not()))
-	return false
+	return m.domain.And(isThere.Not())
 }
 
 func (c *setting) areSame(s, known *set) bool {
@@ -100,9 +110,7 @@ func (c *setting) areSame(s, known *set) bool {
 		return false
 	}
 	others := lists.Map(known.members, func(m *member) *member { return c.renamedMember(m, knownRole) })
-	return !slices.ContainsFunc(s.members, func(m *member) bool { return !c.contains(others, m, true) }) &&
-		!slices.ContainsFunc(others, func(m *member) bool { return !c.contains(s.members, m, true) }) &&
-		(isIdempotent(s.op) || !s.mayRepeat() && !known.mayRepeat())
+	return c.contains(others, s.members) && c.contains(s.members, others) && (isIdempotent(s.op) || !s.mayRepeat() && !known.mayRepeat())
 }
 
 // inhabited returns a condition under which some members have a position.
