@@ -47,7 +47,8 @@ func newPair(seed int, isMutant bool) pair {
 // or returns the right text unless this is the chosen place. In a slip, RARE is a condition that holds at one size or from one on.
 func (p *pairer) or(right string, slips ...string) string {
 	slip, size, relation := p.any(slips...), fmt.Sprint(70+p.IntN(130)), p.any("==", "==", ">=")
-	if p.places++; p.places-1 != p.chosen {
+	p.places++
+	if p.places-1 != p.chosen {
 		return right
 	}
 	p.slip = strings.ReplaceAll(slip, "RARE", "(C "+relation+" "+size+")")
@@ -169,7 +170,8 @@ func (p *pairer) softmax() {
     $ m = n;
   }
   y[r] = a / l;`,
-		p.any("0", "1"), p.or("C", "C - RARE"), p.or("n", "(RARE && j > 0 ? m : n)"), p.or("f", "(j == 50 ? 1.f : f)", "(RARE ? f * f : f)"),
+		p.any("0", "1"), p.or("C", "C - RARE"), p.or("n", "(RARE && j > 0 ? m : n)"),
+		p.or("f", "(j == 50 ? 1.f : f)", "(RARE ? f * f : f)"),
 		p.or("a * f + e * w[j]", "RARE ? (a + e * w[j]) * f : a * f + e * w[j]", "a * (RARE ? 1.f : f) + e * w[j]"),
 		p.or("", "if (j != 40)", "if (j == 0 || !RARE)"))
 }

@@ -32,7 +32,8 @@ func weighingOf(e *Expr) (w weighing, ok bool) {
 		if gap.is(term.Mul) && gap.args[1].kind == constant {
 			gap, w.scale = gap.args[0], gap.args[1]
 		}
-		if gap.is(term.Sub) && !slices.ContainsFunc([]*Expr{weight, weight.args[0], gap}, func(x *Expr) bool { return x.Type() != e.Type() }) {
+		isOfAnotherType := func(x *Expr) bool { return x.Type() != e.Type() }
+		if gap.is(term.Sub) && !slices.ContainsFunc([]*Expr{weight, weight.args[0], gap}, isOfAnotherType) {
 			w.from, w.to = gap.args[0], gap.args[1]
 			return w, true
 		}
