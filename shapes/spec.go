@@ -219,7 +219,8 @@ func (s *Spec) Volumes() (volumes [][]string) {
 // Dimension returns an input that has a size as one of its dimensions, or "".
 func (s *Spec) Dimension(size string) (tensor string, axis int) {
 	for _, d := range s.tensors {
-		if axis := slices.IndexFunc(d.dims, func(dim *expr) bool { return dim.kind == nameExpr && dim.op == size }); axis >= 0 && !d.Output {
+		axis := slices.IndexFunc(d.dims, func(dim *expr) bool { return dim.kind == nameExpr && dim.op == size })
+		if axis >= 0 && !d.Output {
 			return d.Name, axis
 		}
 	}

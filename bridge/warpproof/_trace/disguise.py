@@ -9,11 +9,12 @@ import dis
 import functools
 import re
 import sys
+import traceback
 import types
 from collections.abc import Iterator
 from typing import Any
 
-from .reach import is_shown
+from .reach import INSTALLED, is_shown
 from .recording import Recording
 
 _OWN_TYPES = re.compile(r"(?<!torch\.)\b(Size|Real)\b|\bSym(Int|Float|Bool)\b")
@@ -25,16 +26,22 @@ def _tests_for_numbers(code: types.CodeType, conversion: str) -> bool:
     return "type" in loaded and conversion not in loaded and not loaded.isdisjoint(("int", "float"))
 
 
+def _is_importing(frame: types.FrameType) -> bool:
+    """A module that is being imported has no sizes."""
+    callers = (caller.f_code.co_filename for caller, _ in traceback.walk_stack(frame))
+    return any(filename.startswith("<frozen importlib") for filename in callers)
+
+
 @contextlib.contextmanager
 def watched(recording: Recording, conversion: str) -> Iterator[None]:
     """`conversion` is the name through which a program's own text calls `type`."""
 
     def on_call(frame: types.FrameType, *_: Any) -> Any:
-        if not is_shown(frame.f_code.co_filename):
+        filename = frame.f_code.co_filename
+        if not is_shown(filename) or f"{INSTALLED}sympy/" in filename:  # which PyTorch calls
             return None
         frame.f_trace_lines = False
-        is_given_sizes = recording.has_begun() or frame.f_code.co_name == "__init__"
-        if is_given_sizes and _tests_for_numbers(frame.f_code, conversion):
+        if _tests_for_numbers(frame.f_code, conversion) and not _is_importing(frame):
             stop(f"{frame.f_code.co_name} may test the type of a size: use isinstance")
         return on_event
 

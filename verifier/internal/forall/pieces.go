@@ -93,12 +93,14 @@ func whyNotGeneral(traces []*tracer.Trace, err error) string {
 		return fmt.Sprintf("Python cannot go on with sizes that vary (%v)", err)
 	}
 	for _, t := range traces {
-		for _, halt := range t.EventsOf(tracer.Halt) {
-			if at := t.Places.Position(halt.Place); at != nil {
-				return fmt.Sprintf("at %s, %s", at, halt.Text)
-			}
-			return halt.Text
+		halts := t.EventsOf(tracer.Halt)
+		if halts == nil {
+			continue
 		}
+		if at := t.Places.Position(halts[0].Place); at != nil {
+			return fmt.Sprintf("at %s, %s", at, halts[0].Text)
+		}
+		return halts[0].Text
 	}
 	return ""
 }

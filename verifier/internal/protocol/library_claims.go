@@ -136,7 +136,46 @@ func (w *walker) requireShapes(s *state, name string, op *library) {
 			fits = fits.And(w.broadcasts(v, result))
 		}
 	}
-	w.require(s, fits, finding.Assert, "the operands of %s may not fit each other", op.name)
+	w.require(s, fits.And(w.fitsAxes(name, op)), finding.Assert, "the operands of %s may not fit each other", op.name)
+}
+
+// fitsAxes returns what single operations need of their operands.
+func (w *walker) fitsAxes(name string, op *library) *poly.Cond {
+	dimsOf := func(i int) []*poly.Int { return op.arg(i).(*view).dims }
+	switch name {
+	case "max", "min":
+		return op.arg(0).(*view).isEmpty().Not().Or(op.outs[0].isEmpty())
+	case "convolution":
+		if isTransposed, _ := op.arg(6).(bool); isTransposed {
+			return dimsOf(0)[1].EQ(dimsOf(1)[0])
+		}
+	case "index_add":
+		slabs := slices.Clone(dimsOf(0))
+		slabs[op.axis(1)] = w.count(dimsOf(2))
+		return sameDims(w.Pool, slabs, dimsOf(3))
+	case "index_put":
+		subscripts := op.arg(1).([]value)
+		first, indices := slices.IndexFunc(subscripts, func(v value) bool { return v != nil }), viewsIn(subscripts)
+		if first+len(indices) != len(subscripts) {
+			refuse("index_put is not modelled for all sizes with indices that are not adjacent")
+		}
+		fits, shape := w.True, indices[0].dims
+		for _, index := range indices[1:] {
+			fits = fits.And(w.broadcasts(index, shape))
+		}
+		return fits.And(w.broadcasts(op.arg(2).(*view), slices.Concat(dimsOf(0)[:first], shape, dimsOf(0)[len(subscripts):])))
+	}
+	return w.True
+}
+
+// axis returns the dimension of the first argument that another names.
+func (l *library) axis(i int) int {
+	rank := len(l.arg(0).(*view).dims)
+	axis, isFixed := l.arg(i).(*poly.Int).Int64()
+	if !isFixed || rank == 0 {
+		refuse("%s is not modelled for all sizes along this dimension", l.name)
+	}
+	return (int(axis) + rank) % rank
 }
 
 // requireIndices claims that each element of an index is a coordinate on its axis.
@@ -149,7 +188,7 @@ func (w *walker) requireIndices(s *state, name string, op *library) {
 		} else if !ok || len(of.dims) == 0 || indices.kind != shapes.I64 && indices.kind != shapes.I32 {
 			refuse("%s is not modelled for all sizes with these arguments", op.name)
 		}
-		size := of.dims[(axis+len(of.dims))%len(of.dims)]
+		size := of.dims[axis]
 		x, exists := w.anyElement(indices)
 		holds := x.Within(w.Bool(wraps).Pick(size.Times(-1), w.Zero), size.Plus(-1)).Or(x.EQ(cmp.Or(ignored, x.Plus(1))))
 		w.require(s, exists.Implies(holds), finding.OutOfBounds, "%s may be given an index that is out of range", op.name)
@@ -158,11 +197,7 @@ func (w *walker) requireIndices(s *state, name string, op *library) {
 	case "embedding":
 		require(op.arg(1), 0, false, nil)
 	case "gather", "index_select", "index_add", "scatter", "scatter_add", "scatter_reduce":
-		axis, isFixed := op.arg(1).(*poly.Int).Int64()
-		if !isFixed {
-			refuse("the dimension of %s depends on the sizes", op.name)
-		}
-		require(op.arg(2), int(axis), false, nil)
+		require(op.arg(2), op.axis(1), false, nil)
 	case "index", "_unsafe_index", "index_put":
 		for axis, index := range op.arg(1).([]value) {
 			require(index, axis, true, nil)

@@ -31,7 +31,8 @@ type player struct {
 
 func (s *script) newPlayer(subject Subject) *player {
 	t, given := subject.Trace, slotsOf(subject.Family, subject.Launch)
-	return &player{script: s, forms: formsOf(t, s.Pool, given), trace: t, weights: subject.Weights, storages: make([]*array, len(t.Storages))}
+	storages := make([]*array, len(t.Storages))
+	return &player{script: s, forms: formsOf(t, s.Pool, given), trace: t, weights: subject.Weights, storages: storages}
 }
 
 func (s *script) play(subject Subject) {
@@ -279,7 +280,8 @@ func (p *player) bitsOf(number value, to shapes.Type) *poly.Int {
 		}
 	case item:
 		if scalar := p.declaredScalar(x); scalar != nil {
-			return p.scalar(p.state, argument{Arg: shapes.Arg{Kind: shapes.ScalarArg}, tensor: scalar}, tensorop.TypeOf(to), to == shapes.Bool)
+			passed := argument{Arg: shapes.Arg{Kind: shapes.ScalarArg}, tensor: scalar}
+			return p.scalar(p.state, passed, tensorop.TypeOf(to), to == shapes.Bool)
 		}
 		refuse("a kernel is given a number that is computed from data, which is not modelled for all sizes")
 	}

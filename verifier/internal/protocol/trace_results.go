@@ -105,6 +105,6 @@ func matchesOf(first, second *protocol, names []string) (matches []match) {
 
 // returns reports whether a tensor of the question took the result of a call, and is not the one that was declared.
 func (p *protocol) returns(name string) bool {
-	declared := p.tensors[name].array.input
+	declared := p.tensors[name].input
 	return p.results[name] != nil || declared == nil || declared.Name != name
 }
