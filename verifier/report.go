@@ -39,7 +39,7 @@ type Report struct {
 	// Parts are those into which ForAll split the sizes to prove each, if there are several or kernels are autotuned.
 	Parts []Part `json:"parts,omitempty"`
 
-	// Condition is for a failure with ForAll: the program is proved safe at all the sizes that meet it.
+	// Condition is for a failure with ForAll: the question is proved at all the sizes that meet it.
 	Condition *Condition `json:"condition,omitempty"`
 
 	Reason string    `json:"reason,omitempty"` // why it is unknown and what to try, or how two shapes differ

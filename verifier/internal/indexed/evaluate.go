@@ -5,8 +5,6 @@ import (
 	"slices"
 
 	"warpproof/internal/lists"
-	"warpproof/internal/poly"
-	"warpproof/verifier/internal/affine"
 	"warpproof/verifier/internal/memo"
 	"warpproof/verifier/internal/term"
 	"warpproof/verifier/internal/witness"
@@ -19,7 +17,9 @@ type value struct {
 	term term.Term
 	// isOfSizes marks a float that has no input in it. At any one size, a GPU would round it as a constant.
 	isOfSizes bool
-	failed    *failure
+	// isCount marks a float that may be a whole number for every input, though the variables of the sizes in it hide that.
+	isCount bool
+	failed  *failure
 }
 
 type evaluation struct {
@@ -107,38 +107,6 @@ func (c *setting) evaluateHead(e *Expr) value {
 	panic(fmt.Sprint("an expression of kind ", e.kind, " is not tidy"))
 }
 
-func (p *prover) inputLike(source term.Source) *Tensor {
-	return memo.Get(p.inputs, source.Name, func() *Tensor { return Input(source) })
-}
-
-// A leaf is an element of an input, which is a variable for the judge.
-type leaf struct {
-	tensor *Tensor
-	index  *poly.Int
-}
-
-// leafAt returns one variable for all the indices that are equal here.
-func (c *setting) leafAt(t *Tensor, index *poly.Int) term.Term {
-	owner, same := c.ownerOf(c.variablesOf(index)), (*poly.Int)(nil)
-	if slices.Contains(owner.leaves, leaf{t, index}) {
-		same = index
-	}
-	for around := owner; around != nil && same == nil; around = around.parent {
-		for _, l := range around.leaves {
-			if same == nil && l.tensor == t && owner.implies(l.index.EQ(index)) {
-				same = l.index
-			}
-		}
-	}
-	if same == nil {
-		same, owner.leaves = index, append(owner.leaves, leaf{t, index})
-	}
-	return memo.Get(c.variablesAt, leaf{t, same}, func() term.Term {
-		c.counts[t]++
-		return c.terms.Element(c.terms.Tensor(t.source), affine.Linear{At: c.counts[t]})
-	})
-}
-
 func (c *setting) evaluateOperation(e *Expr) value {
 	op := e.op
 	first := c.evaluate(e.args[0])
@@ -156,7 +124,8 @@ func (c *setting) evaluateOperation(e *Expr) value {
 		terms[i], v.isOfSizes = arg.term, v.isOfSizes && (arg.isOfSizes || c.terms.Flags(arg.term)&term.Variable == 0)
 	}
 	v.isOfSizes = v.isOfSizes && slices.ContainsFunc(args, func(v value) bool { return v.isOfSizes })
-	if v.isOfSizes && showsRounding(op) {
+	v.isCount = keepsWhole(op) && c.hideWhole(args[term.Truth(op.Op == term.Select):]...)
+	if showsRounding(op) && (v.isOfSizes || c.hideWhole(args...)) {
 		c.fail("something depends on how a float that is computed from the sizes is rounded")
 	} else if chain := c.chainOf(v.expr); v.expr.kind == apply && !v.expr.is(term.Select) && chain.Op != term.Const {
 		// Two sums may be parts of one, as when each has come from a warp.
@@ -164,7 +133,13 @@ func (c *setting) evaluateOperation(e *Expr) value {
 			return c.evaluate(c.Total(chain, parts...))
 		}
 	}
+	if hasNarrowRange(op.Type) && hasTotal(v.expr, term.Add.Of(op.Type)) && !slices.Contains(c.results[:], e) {
+		c.NarrowsSums = true
+	}
 	v.term = c.terms.Compute(op, terms[0], terms[1], terms[2])
+	if v.isOfSizes {
+		v.term = c.asRounded(op, args, v.term)
+	}
 	for i, arg := range args {
 		if arg.term == v.term && op.ArgType(i) == op.Type && !v.term.IsPoison() {
 			return arg
@@ -221,3 +196,5 @@ func (p *prover) cast(x term.Term, from, to term.Type) term.Term {
 	}
 	return p.terms.Apply(term.Convert.Between(from, to), x, 0, 0)
 }
+
+func hasNarrowRange(t term.Type) bool { return t.IsFloat() && t.Format().HasNarrowRange() }

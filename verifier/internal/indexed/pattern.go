@@ -12,10 +12,11 @@ import (
 // A pattern is a summand apart from where it is taken. The elements of a tensor that move alike are those of one
 // port: a variable that stands for the index of the first.
 type pattern struct {
-	body  *Expr
-	t     term.Type
-	ports []*poly.Atom
-	of    []any // each port's *Tensor, or one of these
+	body    *Expr
+	t       term.Type
+	ports   []*poly.Atom
+	of      []any // each port's *Tensor, or one of these
+	isTried bool  // at some place right now, so the totals inside it cannot be instances of it
 }
 
 type notATensor uint8
@@ -33,7 +34,8 @@ type stream struct {
 
 type anchor struct {
 	stream
-	index *poly.Int
+	index       *poly.Int
+	isAxisStart bool // it is where an axis starts that a total goes along
 }
 
 // streamOf returns that of a leaf, and where the leaf is in the first round of the totals around it.
@@ -43,6 +45,16 @@ func (b *Builder) streamOf(e *Expr, variables []*poly.Atom) anchor {
 		a.of = anInteger
 	}
 	first := lists.Filter(e.ints[0].Terms, func(t poly.Term) bool { return !meet(b.variablesOf(b.Product(t.Factors...)), b.bound) })
+	for _, v := range b.bound {
+		// Wherever a total starts, and whichever way it goes, its axis starts at no multiple of its stride.
+		if stride, _ := e.ints[0].Split(v); !stride.IsConst() && stride.Marks == 0 {
+			_, stride = stride.Primitive()
+			a.isAxisStart, first = true, lists.Filter(first, func(t poly.Term) bool {
+				_, rest := b.Sum(t).LongDivision(stride)
+				return rest != b.Zero || b.Sum(t).Marks != 0
+			})
+		}
+	}
 	a.index = b.Sum(first...)
 	a.moving = b.Sum(lists.Filter(first, func(t poly.Term) bool { return meet(b.variablesOf(b.Product(t.Factors...)), variables) })...)
 	return a
@@ -60,7 +72,7 @@ func (b *Builder) anchorsOf(e *Expr, variables []*poly.Atom) (anchors []anchor) 
 		i := slices.IndexFunc(anchors, func(other anchor) bool { return other.stream == a.stream })
 		if i < 0 && a.moving != b.Zero {
 			anchors = append(anchors, a)
-		} else if i >= 0 && comesFirst(a.index, anchors[i].index) {
+		} else if i >= 0 && !anchors[i].isAxisStart && (a.isAxisStart || comesFirst(a.index, anchors[i].index)) {
 			anchors[i] = a
 		}
 		return false
@@ -146,6 +158,11 @@ func positionsIn(of *pattern, anchors []anchor) (positions [][]*poly.Int) {
 
 // locate returns where an addend's value is a multiple of a pattern, or nil.
 func (c *setting) locate(a *addend, wanted *Expr, of *pattern, anchors []anchor, multiply func(*Expr) *Expr) []*poly.Int {
+	if of.isTried {
+		return nil
+	}
+	of.isTried = true
+	defer func() { of.isTried = false }()
 	positions := positionsIn(of, anchors)
 	if position, ok := lists.Find(positions, func(at []*poly.Int) bool { return multiply(c.instance(of, at)) == wanted }); ok {
 		return position
@@ -162,7 +179,7 @@ func (c *setting) locate(a *addend, wanted *Expr, of *pattern, anchors []anchor,
 func (c *setting) match(a *addend, t term.Type) (*pattern, []*poly.Int) {
 	anchors := c.anchorsOf(a.summand, a.variables)
 	for _, v := range a.variables {
-		anchors = append(anchors, anchor{stream{of: aVariable}, v.Value})
+		anchors = append(anchors, anchor{stream: stream{of: aVariable}, index: v.Value})
 	}
 	for around := c; around != nil; around = around.parent {
 		for _, known := range around.patterns {
@@ -192,7 +209,7 @@ func (b *Builder) leavesOf(e *Expr, others ...*Expr) (anchors []anchor) {
 		if e.isLeaf() {
 			lists.AddOnce(&anchors, b.streamOf(e, nil))
 		}
-		return !isShared[e] && !(e.kind == total && isExtreme(e.op))
+		return !isShared[e] && (e.kind != total || !isExtreme(e.op))
 	})
 	slices.SortStableFunc(anchors, func(x, y anchor) int {
 		return term.Truth(comesFirst(y.index, x.index)) - term.Truth(comesFirst(x.index, y.index))

@@ -1,6 +1,7 @@
 package indexed
 
 import (
+	"math/big"
 	"slices"
 
 	"warpproof/internal/lists"
@@ -44,6 +45,7 @@ type spreader struct {
 	steps   int
 
 	hasZero, mayBeMinusZero bool // it surely adds +0; and it may add -0
+	isLong                  bool // it may add one value more often than an f32 can count
 }
 
 const (
@@ -70,6 +72,8 @@ func (s *spreader) spread(in scope, e, multiple *Expr) {
 		s.spread(in.given(test.Not()), e.args[1], multiple)
 	case s.isLift(e) && (e.args[0].kind == choice || s.chainOf(e.args[0]) == s.op.Op.Of(e.op.From) && e.args[0].kind != apply):
 		s.spreadLifted(in, e.args[0], e.op.From, multiple)
+	case s.unmasked(e) != e:
+		s.spread(in, s.unmasked(e), multiple)
 	default:
 		s.spreadValue(in, e, multiple)
 	}
@@ -103,10 +107,29 @@ func (s *spreader) spreadLifted(in scope, e *Expr, from term.Type, multiple *Exp
 	}
 }
 
+// unmasked takes a choice of a constant out of a product. As a guard it costs no case further up, as the border of an image would.
+func (s *spreader) unmasked(e *Expr) *Expr {
+	if !e.is(term.Mul) && !e.is(term.Convert) {
+		return e
+	}
+	for i, arg := range e.args {
+		arg = s.unmasked(arg)
+		if arg.kind == choice && slices.ContainsFunc(arg.args, isMask) {
+			with := func(x *Expr) *Expr { return s.Apply(e.op, slices.Replace(slices.Clone(e.args), i, i+1, x)...) }
+			return s.Choose(arg.ints[0], arg.number == 1, with(arg.args[0]), with(arg.args[1]))
+		}
+	}
+	return e
+}
+
+func isMask(e *Expr) bool {
+	return e.kind == constant || (e.is(term.Convert) || e.is(term.Mul)) && slices.ContainsFunc(e.args, isMask)
+}
+
 func (s *spreader) spreadRounds(in scope, e, multiple *Expr) {
 	count := s.simplify(e.ints[0])
 	most := s.Big(count.High).Min(s.Big(e.ints[0].High))
-	if n, ok := most.Int64(); ok && (n <= 1 || s.manner == byTerms && n <= s.left) {
+	if n, ok := most.Int64(); ok && (n <= 1 || n <= s.left) {
 		s.left -= max(n-1, 0)
 		for i := range n {
 			s.spread(in.given(s.Const(i).LT(count)), s.bodyAt(e, s.Const(i)), multiple)
@@ -115,6 +138,15 @@ func (s *spreader) spreadRounds(in scope, e, multiple *Expr) {
 	}
 	v := s.variableAt(s.depth+len(in.variables), most)
 	s.spread(scope{append(slices.Clip(in.variables), v), append(slices.Clip(in.counts), count), in.guard}, s.bodyAt(e, v.Value), multiple)
+}
+
+// isShort reports whether writing out a total leaves only plain terms, with few cases.
+func isShort(e *Expr) bool {
+	if e.kind == over && !e.ints[0].IsConst() && e.ints[0].High.Cmp(big.NewInt(leastRolled)) > 0 {
+		return false
+	}
+	isSpread := e.kind == over || e.kind == total || e.kind == choice || e.is(term.Convert)
+	return !isSpread || !slices.ContainsFunc(e.args, func(part *Expr) bool { return !isShort(part) })
 }
 
 func (s *spreader) spreadValue(in scope, e, multiple *Expr) {
@@ -157,6 +189,7 @@ func (s *spreader) spreadValue(in scope, e, multiple *Expr) {
 func (s *spreader) summands(c *setting, e *Expr, t term.Type) (all []*Expr) {
 	const mostMultipliedOut = 16
 	switch {
+	case e.Type() != t: // its bits are read as another type
 	case e.is(term.Convert) && s.isPlainConversion(c, e):
 		return s.summands(c, e.args[0], e.op.From)
 	case e.kind == apply && !e.is(term.Select) && s.chainOf(e) == s.op.Op.Of(t):
@@ -167,7 +200,7 @@ func (s *spreader) summands(c *setting, e *Expr, t term.Type) (all []*Expr) {
 	case s.manner != byPolynomials || s.op.Op != term.Add || !c.terms.IsRegular(c.evaluate(e).term, t):
 	case e.is(term.Neg):
 		return lists.Map(s.summands(c, e.args[0], t), func(x *Expr) *Expr { return s.negate(s.t, x) })
-	case e.is(term.Mul) && e.Type() == t:
+	case e.is(term.Mul):
 		xs, ys := s.summands(c, e.args[0], t), s.summands(c, e.args[1], t)
 		for i := 0; i < len(xs)*len(ys) && len(xs)*len(ys) <= mostMultipliedOut; i++ {
 			all = append(all, s.times(xs[i/len(ys)], ys[i%len(ys)]))

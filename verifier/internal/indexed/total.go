@@ -1,6 +1,7 @@
 package indexed
 
 import (
+	"cmp"
 	"slices"
 
 	"warpproof/internal/lists"
@@ -24,12 +25,19 @@ func (c *setting) evaluateTotal(e *Expr) (v value) {
 	if e.kind != total && e.kind != over {
 		return c.evaluate(e)
 	}
-	s := &spreader{setting: c, op: e.op, t: e.Type(), left: maxWrittenOut}
+	c.NarrowsSums = c.NarrowsSums || e.op.Op == term.Add && hasNarrowRange(e.Type())
+	s := &spreader{setting: c, op: e.op, t: e.Type()}
+	if c.manner == byTerms && isShort(e) {
+		s.left = maxWrittenOut
+	}
 	if s.t.IsFloat() {
 		s.t = term.F64
 	}
 	s.spread(scope{guard: c.True}, s.lifted(e, e.Type()), nil)
 	v = s.combine()
+	if v.isOfSizes && s.isLong && e.Type() != term.F64 {
+		c.fail("a count in a float may be too large to go on growing")
+	}
 	c.values[evaluation{v.expr, c.manner}] = v // it is the same, spelt in another way
 	return c.evaluate(c.Convert(v.expr, s.t, e.Type()))
 }
@@ -68,7 +76,10 @@ func (s *spreader) combine() value {
 		if s.op.Op == term.Add {
 			x = s.terms.Binary(term.Mul, s.t, one.factor.term, x)
 		}
-		parts = append(parts, value{term: x, isOfSizes: one.isOfSizes && (one.factor.isOfSizes || one.factor.expr.kind == constant)})
+		parts = append(parts, value{
+			term: x, isOfSizes: one.isOfSizes && (one.factor.isOfSizes || one.factor.expr.kind == constant),
+			isCount: !one.hasFraction && !s.hasFraction(one.factor) && (one.hidesWhole || one.factor.hidesWhole()),
+		})
 	}
 	return g.finish(append(parts, g.counted()...))
 }
@@ -113,7 +124,12 @@ func (g *gathering) place(a *addend) {
 		of, position = g.match(a, g.t)
 	}
 	one, ok := lists.Find(g.sets, func(one *set) bool {
-		return (of == nil || one.pattern == of) && (one.factor.term == factor.term || g.areEqual(one.factor.term, factor.term, g.t, true))
+		// A term that comes again, as x·m does in (x - m)², makes another set, which may then be the same as the first.
+		repeats := of != nil && slices.ContainsFunc(one.members, func(m *member) bool {
+			return slices.Equal(m.position, position) && m.domain == a.domain()
+		})
+		return (of == nil || one.pattern == of && !repeats) &&
+			(one.factor.term == factor.term || g.areEqual(one.factor.term, factor.term, g.t, true))
 	})
 	if !ok {
 		one = &set{pattern: of, t: g.t, op: g.op.Op, factor: factor, in: g.setting, isOfSizes: true}
@@ -137,6 +153,7 @@ func (g *gathering) join(one *set, a *addend, summand *Expr, position []*poly.In
 		}
 		one.flags |= g.terms.FlagsAs(v.term, g.t) | term.Variable
 		one.isOfSizes = one.isOfSizes && (v.isOfSizes || v.expr.kind == constant)
+		one.hasFraction, one.hidesWhole = one.hasFraction || g.hasFraction(v), one.hidesWhole || v.hidesWhole()
 	})
 	one.members = append(one.members, &member{a.variables, a.domain(), position})
 	g.byName[one] = append(g.byName[one], g.spell(a, summand))
@@ -176,8 +193,15 @@ func (g *gathering) counted() (parts []value) {
 	var values []*Expr
 	addends := map[*Expr][]*addend{}
 	for _, a := range g.singles {
-		lists.AddOnce(&values, a.whole.expr)
-		addends[a.whole.expr] = append(addends[a.whole.expr], a)
+		e := a.whole.expr
+		if len(a.variables) > 0 { // the rounds of an unrolled loop and of its remainder make one count
+			same, _ := lists.Find(values, func(other *Expr) bool {
+				return g.areEqual(g.evaluate(other).term, g.evaluate(e).term, g.t, true)
+			})
+			e = cmp.Or(same, e)
+		}
+		lists.AddOnce(&values, e)
+		addends[e] = append(addends[e], a)
 	}
 	for _, e := range values {
 		if isIdempotent(g.op.Op) {
@@ -244,7 +268,7 @@ func (g *gathering) repeated(e *Expr, count *poly.Int) []value {
 	}
 	times := g.Integer(g.t, count)
 	if g.t.IsFloat() {
-		times = g.Whole(count)
+		times, g.isLong = g.Whole(count), g.isLong || !g.implies(g.Power(term.F32.Precision()).GE(count))
 	}
 	if g.op.Op != term.Add || !g.terms.IsRegular(g.evaluate(e).term, g.t) {
 		g.fail("a total takes one value many times")
@@ -261,7 +285,7 @@ func (b *Builder) Whole(count *poly.Int) *Expr {
 // finish combines the parts. Taking factors out and leaving zeros out may have changed the sign of a zero.
 func (g *gathering) finish(parts []value) value {
 	op, t, terms := g.op.Op.Of(g.t), g.t, g.terms
-	v := value{term: terms.Bits(g.identity(op).number), isOfSizes: len(parts) > 0}
+	v := value{term: terms.Bits(g.identity(op).number), isOfSizes: len(parts) > 0, isCount: g.hideWhole(parts...)}
 	for i, part := range parts {
 		if i == 0 {
 			v.term = part.term
@@ -273,6 +297,8 @@ func (g *gathering) finish(parts []value) value {
 	v.isOfSizes = v.isOfSizes && terms.Flags(v.term)&term.Variable != 0
 	switch {
 	case !t.IsFloat():
+	case v.isOfSizes && op.Op == term.Add && g.mayVanish(parts, v.term):
+		g.fail("something depends on how a sum of floats that are computed from the sizes is rounded")
 	case op.Op != term.Add:
 		v.term = terms.Blurred(t, v.term)
 	case g.hasZero || !g.mayBeMinusZero:

@@ -21,15 +21,14 @@ import (
 // An unfolder follows the host from one launch or library operation to the next.
 type unfolder struct {
 	*indexed.Builder
-	solver    *solver
-	protocol  *protocol
-	side      int
-	inputs    map[string]*indexed.Tensor // which both programs share
-	initial   map[*array]*indexed.Tensor
-	exact     map[*poly.Int]bool
-	plainly   *poly.Substitution
-	decisions map[*poly.Cond][]decision
-	library   *aten.Library // once it is needed
+	solver   *solver
+	protocol *protocol
+	side     int
+	inputs   map[string]*indexed.Tensor // which both programs share
+	initial  map[*array]*indexed.Tensor
+	exact    map[*poly.Int]bool
+	plainly  *poly.Substitution
+	library  *aten.Library // once it is needed
 }
 
 // A memory is what the arrays that have been written hold at one moment of the host.
@@ -63,7 +62,8 @@ func (u *unfolder) unfold() *memory {
 		default:
 			scope{guard: u.True}.visit([]node{n}, func(inner node, _ scope) {
 				for _, a := range writtenBy(inner) {
-					m = m.with(a, u.lost(a, u.gap(inner.at().position, "the values that a loop or a copy of the host leaves are not followed")))
+					why := u.gap(inner.at().position, "the values that a loop or a copy of the host leaves are not followed")
+					m = m.with(a, u.lost(a, why))
 				}
 			})
 		}

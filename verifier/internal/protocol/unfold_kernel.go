@@ -108,7 +108,8 @@ func (t *thread) cellsOf(a *access) []written {
 			return []written{{}}
 		default:
 			for i, x := range *a.values {
-				cells = append(cells, written{t.own.Int(a.offset).Plus(int64(i) * size), size, func() *indexed.Expr { return t.value(x, int(8*size)) }})
+				value := func() *indexed.Expr { return t.value(x, int(8*size)) }
+				cells = append(cells, written{t.own.Int(a.offset).Plus(int64(i) * size), size, value})
 			}
 			return cells
 		}
@@ -130,7 +131,8 @@ func (k *kernel) final(a *array) *indexed.Tensor {
 	older := k.before.contents(a)
 	writes := lists.Filter(k.accesses, func(w *access) bool { return w.array == a && w.verb != reads })
 	return k.layer(&indexed.Layer{
-		Type: older.Type, Blocks: variablesAmong(k.launch.blockIdx), Older: func(index *poly.Int) *indexed.Expr { return k.Element(older, index) },
+		Type: older.Type, Blocks: variablesAmong(k.launch.blockIdx),
+		Older: func(index *poly.Int) *indexed.Expr { return k.Element(older, index) },
 	}, writes, 0)
 }
 
@@ -148,16 +150,23 @@ func (k *kernel) layer(l *indexed.Layer, writes []*access, depth int) *indexed.T
 	for _, a := range writes {
 		cells := k.threads[0].cellsOf(a)
 		if len(cells) > 0 && (cells[0].offset == nil || cells[0].size < unit || a.verb == updates && cells[0].size != unit) {
-			return lost(k.gap(a.position, "this %s is not followed for all sizes, as its place depends on data or it is of part of an element", a.verb))
+			return lost(k.gap(a.position, "this %s is at a place that depends on data, or is of part of an element", a.verb))
 		}
-		w := indexed.Write{Update: a.update, Rounds: lists.Map(k.scopes[a].loops[depth:], func(l *loop) *poly.Atom { return l.counter })}
+		w, repeating := indexed.Write{Update: a.update}, []*loop(nil)
+		for _, around := range k.scopes[a].loops[depth:] {
+			if k.onlyRepeats(around, a.array) {
+				repeating = append(repeating, around)
+			} else {
+				w.Rounds = append(w.Rounds, around.counter)
+			}
+		}
 		if k.threads[0].number == anyThread {
 			w.Threads = variablesAmong(k.launch.threadIdx)
 		}
 		var stores []*indexed.Expr
 		w.Stores = func() []*indexed.Expr {
 			if stores == nil {
-				stores = slices.Concat(lists.Map(k.threads, func(t *thread) []*indexed.Expr { return t.stores(a, unit) })...)
+				stores = slices.Concat(lists.Map(k.threads, func(t *thread) []*indexed.Expr { return t.stores(a, unit, repeating) })...)
 			}
 			return stores
 		}
@@ -166,8 +175,25 @@ func (k *kernel) layer(l *indexed.Layer, writes []*access, depth int) *indexed.T
 	return indexed.Layered(l)
 }
 
-// stores returns those that an access makes of whole elements.
-func (t *thread) stores(a *access, unit int64) (stores []*indexed.Expr) {
+// onlyRepeats reports whether each round of a loop stores to the same places of an array, so that only the last one counts.
+func (k *kernel) onlyRepeats(l *loop, a *array) bool {
+	repeats := k.isExact(l.last)
+	scope{guard: k.True}.visit(l.body, func(n node, s scope) {
+		switch n := n.(type) {
+		case *wait:
+			repeats = repeats && !l.last.Has(poly.Lane)
+		case *access:
+			if n.array == a && n.verb != reads {
+				repeats = repeats && n.verb == writes && n.collective == nil &&
+					!slices.Contains(poly.Atoms(n.offset, s.guard.Indicator()), l.counter)
+			}
+		}
+	})
+	return repeats
+}
+
+// stores returns those that an access makes of whole elements, in the last round of some loops.
+func (t *thread) stores(a *access, unit int64, repeating []*loop) (stores []*indexed.Expr) {
 	guard, bits := t.guardOf(a), int(8*unit)
 	possibly := guard.Weaken(t.hasData)
 	for _, c := range t.cellsOf(a) {
@@ -177,6 +203,9 @@ func (t *thread) stores(a *access, unit int64) (stores []*indexed.Expr) {
 					func() *indexed.Expr { return t.Slice(c.value(), uint(8*at), uint(bits)) },
 					func() *indexed.Expr { return t.Kept(term.Type(bits)) }))
 			}, t.NoStore)
+			for _, l := range slices.Backward(repeating) {
+				stored = t.Substitute(stored, poly.Values{l.counter: t.own.Int(l.last)})
+			}
 			if stored != t.NoStore() {
 				stores = append(stores, stored)
 			}
@@ -186,16 +215,30 @@ func (t *thread) stores(a *access, unit int64) (stores []*indexed.Expr) {
 }
 
 func (k *kernel) disorder() indexed.Gap {
-	return k.gap(k.launch.position, "the barriers of %s order its threads in a way that is not followed for all sizes", k.launch.name)
+	return k.gap(k.launch.position, "the order in which the threads of %s write is not followed for all sizes", k.launch.name)
 }
 
 // runsInOrder reports whether a block may run in lock step: each instruction of each round in all threads, and then the next.
 // With no race, any other schedule leaves the same values.
 func (k *kernel) runsInOrder() bool {
 	if k.isOrdered == nil {
-		k.isOrdered = new(!k.launch.hasNamedBarriers && (!k.launch.waitsDiverge || !k.mayOvertake()))
+		k.isOrdered = new(!k.launch.hasNamedBarriers && (!k.launch.waitsDiverge || !k.mayOvertake()) && !k.mixesUpdates())
 	}
 	return *k.isOrdered
+}
+
+// mixesUpdates reports whether atomics of two kinds may meet. They do not race, and yet their order matters.
+func (k *kernel) mixesUpdates() bool {
+	atomics := lists.Filter(k.accesses, func(a *access) bool { return a.verb == updates })
+	other := twin{poly.Renaming(poly.Thread | poly.Block), false}
+	for i, a := range atomics {
+		for _, b := range atomics[:i] {
+			if a.array == b.array && a.update != b.update && !k.solver.refutes(k.overlap(a, b, other)) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // mayOvertake reports whether a wait may put an access before one that comes earlier in the program.
@@ -212,7 +255,8 @@ func (k *kernel) mayOvertake() bool {
 			isEarlier, isSameRound := k.False, k.True
 			for n := 0; n < min(len(first.loops), len(second.loops)) && first.loops[n] == second.loops[n]; n++ {
 				round := first.loops[n].counter.Value
-				isEarlier, isSameRound = isEarlier.Or(isSameRound.And(round.LT(other.Int(round)))), isSameRound.And(round.EQ(other.Int(round)))
+				isEarlier = isEarlier.Or(isSameRound.And(round.LT(other.Int(round))))
+				isSameRound = isSameRound.And(round.EQ(other.Int(round)))
 			}
 			overtakes := waitsLonger.And(isEarlier.Or(isSameRound.And(k.Bool(i <= j))))
 			if overtakes != k.False && !k.solver.refutes(overtakes.And(k.overlap(a, b, other))) {
