@@ -134,6 +134,9 @@ func (p *part) compareIn(ctx context.Context, a *arrange.Arrangement, strict boo
 	if a.Misfit != "" {
 		return protocol.Comparison{Doubt: &protocol.Doubt{What: "their results may not fit each other"}}, nil
 	}
+	if a.Doubt(report.Equivalent) != "" {
+		return protocol.Comparison{Doubt: &protocol.Doubt{What: "it is not sure that their tensors are rightly paired"}}, nil
+	}
 	var subjects [2]protocol.Subject
 	for side := 0; side < len(subjects) && err == nil; side++ {
 		subjects[side], err = p.subject(ctx, a, side, false)

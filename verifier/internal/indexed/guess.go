@@ -20,7 +20,7 @@ type guesser struct {
 }
 
 // guess returns values for some variables, from 0 up, that should make each gap zero and meet a condition.
-// The loose ones are those that nothing determines, and are 0.
+// The loose ones are those that nothing determines, and are as low as they may be.
 func (b *Builder) guess(variables []*poly.Atom, gaps []*poly.Int, within *poly.Cond) (values poly.Values, loose []*poly.Atom) {
 	return b.guessFrom(b.Zero, variables, gaps, within)
 }
@@ -53,9 +53,18 @@ func (b *Builder) guessFrom(
 	}
 	values = poly.Values{}
 	for _, v := range variables {
-		values[v] = cmp.Or(g.values[v], b.Zero)
+		values[v] = cmp.Or(g.values[v], leastAllowed(v, conjuncts))
 	}
 	return values, lists.Filter(variables, func(v *poly.Atom) bool { return g.values[v] == nil })
+}
+
+// leastAllowed returns the first value of a variable that no test rules out by name, as those for the first rounds of a pipeline do.
+func leastAllowed(v *poly.Atom, conjuncts []poly.Conjunct) *poly.Int {
+	least := v.Value.Pool().Zero
+	for slices.ContainsFunc(conjuncts, func(c poly.Conjunct) bool { return c.Relation == poly.Unequal && c.Side == v.Value.Sub(least) }) {
+		least = least.Plus(1)
+	}
+	return least
 }
 
 func (g *guesser) set(v *poly.Atom, x *poly.Int) {

@@ -75,6 +75,9 @@ func (c *call) collapse(axes, keep int, as, t shapes.Type, value func(m arithmet
 		}
 	}
 	result, rows := c.result(t, dims, nil), from.permute(append(kept, reduced...))
+	if rows.Len() == 0 && c.delegates(result) && !c.hasMore {
+		value(m, nil) // an extreme refuses an empty row, and no cell may ever be computed
+	}
 	d := Definition{Result: result.reshaped(rows.Dims[:len(kept)]), Operands: []*Tensor{rows}, Outer: len(kept), IsRowwise: !c.tellsPlaces}
 	c.define(d, func(part *Definition, _ []int64) {
 		put := c.writer(part.Result, Working(t))
