@@ -1,6 +1,7 @@
 """Asks each correct pair of some cases again with --forall, with every size from 1 to 4,096.
 
-A size stays as it is if a template argument repeats it. Arguments are scripts, or folders of them.
+A size stays as it is if a template argument repeats it, and a pair with no other is left out.
+Arguments are scripts, or folders of them.
 """
 
 import json
@@ -48,7 +49,8 @@ def main() -> None:
     times = []
     for path in map(Path, sys.argv[1:]):
         for script in sorted(path.glob("*.wp")) if path.is_dir() else [path]:
-            if header(script, "expect").split("|")[0] == "equivalent":
+            is_correct = header(script, "expect").split("|")[0] == "equivalent"
+            if is_correct and f"={RANGE}" in widened(script.read_text()):
                 outcome, detail, seconds = ask(script)
                 outcomes[outcome] += 1
                 times.append(seconds)

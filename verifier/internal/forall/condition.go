@@ -74,6 +74,7 @@ func agreeOnce(ctx context.Context, s *sweep.Sweep, spec *shapes.Spec, condition
 	blocks := s.Question.Blocks // which the report of the failure tells
 	defer func() { s.Question.Blocks = blocks }()
 	s.Question.Blocks = nil
+	s.Question.Meter.Plan(instance)
 	o, err := s.Try(ctx, instance, trial.Goal{Compare: true})
 	return err == nil && !o.HasFailed()
 }
