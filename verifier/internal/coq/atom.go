@@ -1,6 +1,7 @@
 package coq
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"math/big"
 	"slices"
@@ -13,10 +14,12 @@ import (
 
 // An atom is a value that polynomials take as a variable.
 type atom struct {
-	id     int
-	order  string // tells it from any other, in every prover
-	params params
-	source *node // one that it came from, or nil
+	id    int
+	order string // tells it from any other, in every prover
+	// skeleton is the same for atoms that differ only in their indices.
+	skeleton string
+	params   params
+	source   *node // one that it came from, or nil
 
 	// It is an element, a total, a node, or else a format with a %s for each operand.
 	place    *place
@@ -27,6 +30,7 @@ type atom struct {
 	text     string
 
 	isExponential, isDivisor bool
+	isConstant               bool // it is known not to be 0, whatever the inputs are
 	isPivot                  bool // it is an extreme or the value of a loop, or has one in it
 
 	// nonzero returns a script that proves it not to be 0. It is nil until that is known.
@@ -39,10 +43,17 @@ type atom struct {
 }
 
 func (p *prover) intern(a atom) *atom {
+	const longestOrder = 512
 	if a.format != "" {
 		a.order = "(" + fill(a.format, lists.Map(a.operands, func(x poly) string { return x.spell(byOrder) })) + ")"
 	}
+	if len(a.order) > longestOrder {
+		a.order = a.order[:longestOrder/2] + fingerprint(a.order)
+	}
 	return memo.Get(p.atoms, a.order, func() *atom {
+		if a.format != "" {
+			a.skeleton = "(" + fill(a.format, lists.Map(a.operands, skeletonOf)) + ")"
+		}
 		for _, operand := range a.operands {
 			a.params |= operand.params()
 			a.isPivot = a.isPivot || slices.ContainsFunc(operand.atoms(), func(inner *atom) bool { return inner.isPivot })
@@ -52,14 +63,25 @@ func (p *prover) intern(a atom) *atom {
 	})
 }
 
+func skeletonOf(x poly) string {
+	return strings.Join(slices.Compact(slices.Sorted(slices.Values(lists.Map(x.atoms(), func(a *atom) string { return a.skeleton })))), " ")
+}
+
 func (p *prover) elementAtom(at place) *atom {
 	const positive = 1 << 60 // so that the digits are in order
-	return p.intern(atom{order: fmt.Sprintf("%s[%d %019d]", at.identifier, at.gains, at.at+positive), place: &at, params: at.params()})
+	order := fmt.Sprintf("%s[%s %x %x %x]", at.identifier, at.motion(), at.at[2]+positive*2, at.at[1]+positive*2, at.at[0]+positive*2)
+	return p.intern(atom{order: order, skeleton: at.identifier, place: &at, params: at.params()})
 }
+
+func fingerprint(x any) string { return fmt.Sprintf("{%x}", sha256.Sum224(fmt.Append(nil, x))) }
 
 // opaque takes a node as an atom, which only that very node is equal to.
 func (p *prover) opaque(n *node) *form {
-	return &form{poly: p.intern(atom{order: "<" + n.String() + ">", node: n, source: n, params: n.params, isPivot: true}).to(1)}
+	return &form{poly: p.nodeAtom(n, "<"+n.String()+">").to(1)}
+}
+
+func (p *prover) nodeAtom(n *node, order string) *atom {
+	return p.intern(atom{order: order, skeleton: n.definition().String(), node: n, source: n.definition(), params: n.params, isPivot: true})
 }
 
 func (p *prover) atomText(a *atom) string {
@@ -70,7 +92,7 @@ func (p *prover) atomText(a *atom) string {
 	case a.node != nil:
 		a.text = p.text(a.node)
 	case a.total != nil:
-		a.text = fmt.Sprintf("(total %s %s)", p.functionOf(a.total.instance), p.placesText(a.total))
+		a.text = p.totalText(a.total)
 	case a.isDivisor:
 		a.text = applied(p.define("divisor", a.params, p.polyText(a.operands[0])), a.params)
 	default:
@@ -106,7 +128,7 @@ func (p *prover) declareNonzero(a *atom) {
 
 // operandName returns that of the definition of a poly, or "" if it is short enough to need none.
 func (p *prover) operandName(x poly) string {
-	if _, isNumber := x.number(); isNumber || x.lone() != nil {
+	if len(x) < 2 && !slices.ContainsFunc(x.atoms(), func(a *atom) bool { return len(a.operands) > 0 && !a.isConstant }) || x.lone() != nil {
 		return ""
 	}
 	return memo.Get(p.written, any(x.spell(byOrder)), func() string { return p.define("operand", x.params(), p.polyText(x)) })

@@ -1,10 +1,11 @@
 // Package coq writes the proof that two programs leave one value in an element as a file that Coq checks.
 //
 // The file defines each operation as it was executed. Every operation is then given a normal form: a polynomial, with negative
-// powers too, in atoms such as inputs, exponentials and divisors. That is only a plan. Each step of it becomes a lemma that Coq's
-// own tactics prove, so a fault here gives a file that Coq rejects, and never a false theorem about the definitions.
+// powers too, in atoms such as inputs, exponentials, divisors and long sums. That is only a plan. Each step of it becomes a lemma that
+// Coq's own tactics prove, so a fault there gives a file that Coq rejects, and never a false theorem about the definitions.
+// The definitions themselves come from read.go, stretch.go and share.go.
 //
-// It does not split into cases on the signs of floats, and has no integer arithmetic.
+// It has no integer arithmetic, apart from that of indices.
 package coq
 
 import (
@@ -13,27 +14,46 @@ import (
 	"fmt"
 	"slices"
 
-	"warpproof/verifier/internal/reading"
+	"warpproof/internal/lists"
 	"warpproof/verifier/internal/series"
 	"warpproof/verifier/internal/term"
 	"warpproof/verifier/internal/witness"
 )
 
-// A Subject is an element, with what both programs leave in it as Faithful terms.
+// A Subject is an element of a result of two programs.
 type Subject struct {
+	Programs [2]string
+	Tensor   string
+	Index    []int64
+	Sizes    map[string]int64
+	Dims     map[string][]int64 // of each tensor
+	// About has paragraphs for the header, on what the element stands for.
+	About  []string
+	Strict bool // no constant may be read as another
+}
+
+// An Execution has what both programs leave in an element, as Faithful terms.
+type Execution struct {
 	witness.Goal
 	Arena *term.Arena
 	Terms *series.Terms // that say what its loops are, or nil
+	Line  func(side int, origin term.Origin) Line
+}
 
-	Programs [2]string
-	Element  string
-	// About has paragraphs for the header, on the sizes and on what the element stands for.
-	About []string
-	// Shapes has the declaration of each input, by name.
-	Shapes map[string]string
-	// Line describes where an operation is, or returns "".
-	Line   func(side int, origin term.Origin) (position, text string)
-	Strict bool // no constant may be read as another
+// A Line is where an operation is in the source. Its number is 0 if that is not known.
+type Line struct {
+	Number int
+	Text   string
+}
+
+// A subject has each number of a Subject as an amount.
+type subject struct {
+	*Subject
+	index   []amount
+	sizes   map[string]amount
+	dims    map[string][]amount
+	stretch *stretch // or nil at fixed sizes
+	inputs  []*input
 }
 
 // An Obstacle is the error of a proof that cannot be certified. It names the step.
@@ -43,78 +63,70 @@ func (o Obstacle) Error() string { return string(o) }
 
 func refuse(format string, args ...any) { panic(Obstacle(fmt.Sprintf(format, args...))) }
 
-// An approach is how to go about a proof. The plainest that works gives the theorem with the fewest hypotheses.
-type approach struct {
-	readings       []reading.Reading
-	splitsFinely   bool // an exponential is a product over every monomial of its exponent
-	opensFunctions bool // tanh and its relatives are written with exp
-	dropsSentinels bool // a huge constant is taken to lose every maximum
+// catch returns an Obstacle, or the error of a context.
+func catch(work func()) error {
+	err := term.Catch(work)
+	if limit, ok := errors.AsType[term.Limit](err); ok {
+		return Obstacle(limit.Error())
+	}
+	return err
+}
+
+// IsObstacle reports whether an error is one.
+func IsObstacle(err error) bool {
+	_, ok := errors.AsType[Obstacle](err)
+	return ok
+}
+
+// Formulas are those of an element, with a node for each time that an operation was executed, apart from the rounds of long loops.
+type Formulas struct {
+	*graph
+	claims []claim
+}
+
+// Read returns the formulas of an execution, which need nothing of it afterwards. The error is an Obstacle.
+func Read(s *Subject, e *Execution) (f *Formulas, err error) {
+	fixed := func(n int64) amount { return amount{n} }
+	own := &subject{Subject: s, index: lists.Map(s.Index, fixed), sizes: map[string]amount{}, dims: map[string][]amount{}}
+	for name, size := range s.Sizes {
+		own.sizes[name] = fixed(size)
+	}
+	for name, dims := range s.Dims {
+		own.dims[name] = lists.Map(dims, fixed)
+	}
+	err = catch(func() {
+		g := newGraph(own)
+		f = &Formulas{g, g.readClaims(e)}
+	})
+	return f, err
+}
+
+// HasLoop reports whether the formulas leave any loop as its round.
+func (f *Formulas) HasLoop() bool {
+	return slices.ContainsFunc(slices.Concat(layersOf(f.claims)...), func(n *node) bool { return n.kind == loop })
 }
 
 // Write returns the text of a certificate. The error is an Obstacle, or the context's.
-func Write(ctx context.Context, s *Subject) (text string, err error) {
-	err = term.Catch(func() {
-		g := newGraph(s)
-		claims := g.readClaims()
-		text = g.certificate(ctx, claims, g.findApproach(ctx, claims))
-	})
-	if limit, ok := errors.AsType[term.Limit](err); ok {
-		err = Obstacle(limit.Error())
+func (f *Formulas) Write(ctx context.Context) (text string, err error) {
+	const mostUnshared, fewestShared = 1 << 15, 1 << 7
+	var views []bool
+	if len(f.nodes) >= fewestShared || f.HasLoop() {
+		views = append(views, true)
+	}
+	if len(f.nodes) <= mostUnshared { // more laws apply where each operation has a definition of its own
+		views = append(views, false)
+	}
+	for _, shares := range views {
+		err = catch(func() {
+			g := newGraph(f.subject)
+			g.isShared = shares
+			claims := g.adopt(f.claims, shares)
+			g.useAll(claims)
+			text = g.certificate(ctx, claims)
+		})
+		if !IsObstacle(err) {
+			break
+		}
 	}
 	return text, err
-}
-
-// findApproach tries the approaches from the plainest on, and then drops the readings that are not needed.
-func (g *graph) findApproach(ctx context.Context, claims []claim) approach {
-	ways := [][]reading.Reading{nil}
-	if readings := reading.Propose(g.literals); !g.Strict && len(readings) > 0 {
-		ways = append(ways, readings)
-	}
-	var last error
-	works := func(a approach) bool {
-		err := term.Catch(func() { g.settled(ctx, claims, a) })
-		if _, isObstacle := errors.AsType[Obstacle](err); err != nil && !isObstacle {
-			panic(err)
-		} else if !a.splitsFinely && !a.opensFunctions {
-			last = err
-		}
-		return err == nil
-	}
-	for options := range 8 {
-		for _, readings := range ways {
-			a := approach{readings, options&1 != 0, options&2 != 0, options&4 != 0}
-			if a.opensFunctions && !g.hasHyperbolic || a.dropsSentinels && !g.hasSentinel || !works(a) {
-				continue
-			}
-			for i := len(readings) - 1; i >= 0; i-- {
-				fewer := a
-				fewer.readings = slices.Delete(slices.Clone(a.readings), i, i+1)
-				if works(fewer) {
-					a = fewer
-				}
-			}
-			return a
-		}
-	}
-	panic(last)
-}
-
-// settled returns a prover that has found every claim to hold. Its first rounds learn which exponentials and which long sums there are.
-func (g *graph) settled(ctx context.Context, claims []claim, a approach) *prover {
-	const mostRounds = 4
-	known := newKnowledge()
-	for round := 1; ; round++ {
-		p := newProver(ctx, g, a, known)
-		known.hasGrown = false
-		for _, c := range claims {
-			p.formOf(c.sides[0])
-			p.formOf(c.sides[1])
-		}
-		if !known.hasGrown || round == mostRounds {
-			for _, c := range claims {
-				p.eliminate(c)
-			}
-			return p
-		}
-	}
 }

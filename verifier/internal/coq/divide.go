@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"warpproof/internal/lists"
 	"warpproof/verifier/internal/memo"
 	"warpproof/verifier/internal/term"
 )
@@ -14,35 +15,84 @@ import (
 // atom whatever maximum they subtract.
 
 func (p *prover) quotientForm(n *node) *form {
-	divisor := n.args[1]
-	factors := p.factorsOf(divisor, n)
-	inverse := factors.inverse().poly()
+	divisor, invert := n.args[1], p.keptInverse
+	if len(p.formOf(divisor).poly) == 0 {
+		refuse("a division %s is by 0", p.describe(n))
+	} else if p.cancels {
+		invert = p.cancellingInverse
+	}
+	inverse, script := invert(divisor, n)
 	return &form{poly: p.formOf(n.args[0]).times(inverse), script: func() string {
 		lemma := memo.Get(p.written, any([2]any{divisor, "inverse"}), func() string {
-			for _, factor := range factors.monomial {
-				p.declareNonzero(factor.atom)
-			}
-			script := "apply inverse_is; " + p.rewritingAsFactors(divisor, factors) + p.algebra()
-			return p.lemma(p.newName("inverse"), divisor.params, fmt.Sprintf("/ %s = %s", p.text(divisor), p.polyText(inverse)), script)
+			return p.lemma(p.newName("inverse"), divisor.params, fmt.Sprintf("/ %s = %s", p.text(divisor), p.polyText(inverse)), script())
 		})
 		rest := p.opening().open(n.args[0]).then(p.algebra())
 		return fmt.Sprintf("refine (eq_trans (f_equal (Rmult %s) %s) _); %s", p.text(n.args[0]), lemma, rest)
 	}}
 }
 
+// factored writes a poly as a product, times a sum with no common factor unless it is just that product.
+func factored(x poly) (factors product, sum poly) {
+	if len(x) == 1 {
+		return x.ordered()[0], nil
+	}
+	factors = product{one(), x.content()}
+	factors.coefficient = x.times(factors.inverse().poly()).ordered()[0].coefficient
+	return factors, x.times(factors.inverse().poly())
+}
+
+const inverseFormat = "inverse %s"
+
+// keptInverse makes an atom of the inverse of each factor that may be 0. That needs no hypothesis, and cancels with nothing.
+func (p *prover) keptInverse(divisor, user *node) (_ poly, script func() string) {
+	factors, sum := factored(p.formOf(divisor).poly)
+	known, others := factors.split(func(a *atom) bool { return a.isExponential || a.isConstant })
+	var kept []poly
+	for _, factor := range others {
+		kept = append(kept, slices.Repeat([]poly{factor.to(1)}, factor.exponent)...)
+	}
+	if sum != nil {
+		kept = append(kept, sum)
+	}
+	scale := product{factors.coefficient, known}
+	inverse := scale.inverse().poly()
+	for _, x := range kept {
+		if a := x.lone(); a != nil && a.format == inverseFormat {
+			inverse = inverse.times(a.operands[0])
+		} else {
+			inverse = inverse.times(p.intern(atom{format: inverseFormat, operands: []poly{x}, source: user}).to(1))
+		}
+	}
+	return inverse, func() string {
+		names := []string{"fold_right", "map"}
+		for _, x := range kept {
+			if a := x.lone(); a != nil && a.format == inverseFormat {
+				x = a.operands[0]
+			}
+			lists.AddOnce(&names, p.operandName(x))
+		}
+		return fmt.Sprintf("refine (eq_trans (inverse_splits _ %s %s %s _ _) _); [%s | %s | %srewrite ?inverse_twice; %[5]s]",
+			p.polyText(scale.poly()), p.polyText(scale.inverse().poly()), listText(kept, p.operandText),
+			p.opening().open(divisor).then(unfolding(names...)+p.algebra()), p.algebra(), unfolding(names...))
+	}
+}
+
+// cancellingInverse has negative powers of the factors, none of which may then be 0.
+func (p *prover) cancellingInverse(divisor, user *node) (_ poly, script func() string) {
+	factors := p.factorsOf(divisor, user)
+	return factors.inverse().poly(), func() string {
+		for _, factor := range factors.monomial {
+			p.declareNonzero(factor.atom)
+		}
+		return "apply inverse_is; " + p.rewritingAsFactors(divisor, factors) + p.algebra()
+	}
+}
+
 // factorsOf writes a divisor as one product, and says why each of its atoms is not 0.
 func (p *prover) factorsOf(divisor, user *node) product {
-	x := p.formOf(divisor).poly
-	if len(x) == 0 {
-		refuse("a division %s is by 0", p.describe(user))
-	}
-	factors := x.ordered()[0]
-	if len(x) > 1 {
-		factors = product{one(), x.content()}
-		rest := x.times(factors.inverse().poly())
-		factors.coefficient = rest.ordered()[0].coefficient
-		rest = rest.times(product{coefficient: factors.coefficient}.inverse().poly())
-		factors = factors.times(product{one(), monomial{{p.divisorOf(rest, user), 1}}})
+	factors, sum := factored(p.formOf(divisor).poly)
+	if sum != nil {
+		factors = factors.times(product{one(), monomial{{p.divisorOf(sum, user), 1}}})
 	}
 	for _, factor := range factors.monomial {
 		if a := factor.atom; a.nonzero == nil && !a.isExponential {
@@ -56,7 +106,8 @@ func (p *prover) factorsOf(divisor, user *node) product {
 }
 
 func (p *prover) divisorOf(sum poly, user *node) *atom {
-	a := p.intern(atom{format: "%s", operands: []poly{sum}, source: user, isDivisor: true, degree: 1, equals: sum})
+	a := p.intern(atom{format: "%s", operands: []poly{sum}, source: user, isDivisor: true})
+	a.degree, a.equals = 1, sum
 	a.relation = func() string { return fmt.Sprintf("(Rfunctions.pow_1 %s)", p.atomText(a)) }
 	mayNotBePositive := func(own product) bool {
 		return own.coefficient.Sign() < 0 || slices.ContainsFunc(own.monomial, func(factor power) bool { return !factor.isExponential })

@@ -51,6 +51,9 @@ func (p *prover) extremeForm(n *node) *form {
 	const mostWrittenOut = 3
 	p.preludes["extremes"] = true
 	t, members := p.nestOf(n), map[string]poly{}
+	if p.talliesExtremes || slices.ContainsFunc(t.members, func(member *node) bool { return p.extremeOf(member) == n.op }) {
+		return p.longExtremeForm(n)
+	}
 	for _, member := range p.polysOf(t.members) {
 		members[member.spell(byOrder)] = member
 	}
@@ -62,7 +65,7 @@ func (p *prover) extremeForm(n *node) *form {
 	}
 	var first *node
 	if len(keys) > mostWrittenOut {
-		a := p.intern(atom{order: prefixes[n.op] + fingerprint(keys), node: n, source: n, params: n.params, isPivot: true})
+		a := p.nodeAtom(n, prefixes[n.op]+fingerprint(keys))
 		if a.node == n {
 			return &form{poly: a.to(1)}
 		}

@@ -1,9 +1,9 @@
 package coq
 
 import (
-	"context"
 	"embed"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"unicode"
@@ -52,16 +52,44 @@ func paragraphs(texts ...string) string {
 	return "(*" + strings.Join(lines[:len(lines)-1], "\n")[2:] + " *)\n"
 }
 
+func subscript(amounts []amount) string {
+	if len(amounts) == 0 {
+		return ""
+	}
+	return "[" + strings.Join(lists.Map(amounts, amount.String), ",") + "]"
+}
+
+func (s *subject) elementName() string { return s.Tensor + subscript(s.index) }
+
+func (s *subject) describeSizes() []string {
+	sizes := strings.Join(lists.Map(slices.Sorted(maps.Keys(s.sizes)), func(name string) string {
+		return name + "=" + s.sizes[name].String()
+	}), ", ")
+	switch {
+	case len(s.sizes) == 0:
+		return []string{"The theorem is about this one element."}
+	case s.stretch == nil:
+		return []string{"The theorem is about this one element, at " + sizes + ", and at no other size."}
+	}
+	at := s.stretch.executedAt()
+	return []string{
+		"The theorem is about this one element, at " + sizes + ", for every whole n from 0 up. So it holds for every count of rounds.",
+		fmt.Sprintf("The definitions are the formulas that were executed at n=%d, n=%d and n=%d. This file does not show that a program "+
+			"takes the same steps at another n. warpproof's verdict for every size does not rest on that.", at[0], at[1], at[2]),
+	}
+}
+
 func (g *graph) header(claims []claim) string {
 	texts := slices.Concat([]string{
 		fmt.Sprintf("A certificate that %s and %s leave the same value in %s, over the real numbers. warpproof wrote it. "+
-			"coqc checks it, with nothing but Coq's standard library.", g.Programs[0], g.Programs[1], g.Element),
-	}, g.About, []string{
+			"coqc checks it, with nothing but Coq's standard library.", g.Programs[0], g.Programs[1], g.elementName()),
+	}, g.describeSizes(), g.About, []string{
 		"To know what is proved, read the definitions of the two programs, the hypotheses, and the theorem at the end. " +
 			"Each definition is an operation as it was executed, with its line of the source if that is known. " +
 			"Conversions between float formats are left out, since rounding is not modelled. The definitions stand for the programs only " +
 			"at inputs for which no operation gives NaN or a new infinity, since a test for those is taken to be false. " +
-			"Operations on an infinite constant are carried out, so max(-inf, x) is x.",
+			"Operations on an infinite constant are carried out, so max(-inf, x) is x. A definition that takes indices i0, i1 and so on " +
+			"is an operation that many threads or rounds execute, each on its own elements.",
 		"What is still trusted: that the compiler's PTX is the program; that warpproof executes PTX and library operations rightly, " +
 			"so that these are the formulas; and its checks of indices and races, by which one order of the threads stands for all.",
 	})
@@ -71,15 +99,12 @@ func (g *graph) header(claims []claim) string {
 	return paragraphs(texts...)
 }
 
-func (g *graph) certificate(ctx context.Context, claims []claim, a approach) string {
-	p := g.settled(ctx, claims, a)
-	scripts := lists.Map(claims, p.conclusion)
-
+func (p *prover) file(claims []claim, scripts []string) string {
 	var file strings.Builder
-	fmt.Fprintf(&file, "%s\n%s\n", g.header(claims), prelude("words"))
+	fmt.Fprintf(&file, "%s\n%s\n", p.header(claims), prelude("words"))
 	fmt.Fprintln(&file, comment("Laws that the proof uses. The programs follow them, in the section Certificate."))
 	file.WriteString(prelude("algebra"))
-	for _, name := range []string{"extremes", "loops"} {
+	for _, name := range []string{"extremes", "loops", "tallies"} {
 		if p.preludes[name] {
 			file.WriteString("\n" + prelude(name))
 		}
@@ -107,7 +132,11 @@ func (p *prover) declarations() string {
 	fmt.Fprintln(&text, comment("The inputs. A tensor is a function of the row-major index."))
 	for _, in := range p.inputs {
 		fmt.Fprintf(&text, "Variable %s : %s. %s\n", in.identifier, map[bool]string{true: "R", false: "Z -> R"}[in.isScalar],
-			comment(in.name+":"+p.Shapes[in.name]))
+			comment(in.name+":"+subscript(p.dims[in.name])))
+	}
+	if p.stretch != nil {
+		fmt.Fprintf(&text, "Variable n : Z.\nHypothesis natural : (0 <= n)%%Z.\nDefinition size := IZR %s. %s\n", p.sizes[p.stretch.name],
+			comment(p.stretch.name))
 	}
 	var functions []string
 	for _, n := range p.used {
@@ -115,6 +144,8 @@ func (p *prover) declarations() string {
 		case n.kind == operation && n.op == term.Call && standardFunctions[n.f] == "":
 			lists.AddOnce(&functions, fmt.Sprintf("Variable %s : %sR. %s\n", functionName(n.f), strings.Repeat("R -> ", len(n.args)),
 				comment("the theorem holds for any function in the place of "+n.f.String())))
+		case n.kind == varying:
+			fmt.Fprintf(&text, "Variable %s : R. %s\n", n.name, comment("in the executions, "+strings.Join(lists.Map(n.values[:], reading.Shortest), ", ")))
 		case n.kind == number && p.isRead[n]:
 			fmt.Fprintf(&text, "Variable %s : R. %s\n", n.name,
 				comment(reading.Shortest(n.literal.Value)+", which a hypothesis gives a value"))
@@ -127,17 +158,17 @@ func (p *prover) declarations() string {
 
 func (p *prover) formulas() string {
 	var text strings.Builder
-	side, line := -1, ""
+	side, line := -1, Line{}
 	for _, n := range p.used {
-		if n.kind == number {
+		if n.kind == number || n.kind == varying {
 			continue
 		} else if n.side != side {
-			side, line = n.side, ""
+			side, line = n.side, Line{}
 			fmt.Fprintf(&text, "\n%s\n", comment("What "+p.Programs[side]+" computes."))
 		}
-		if position, source := p.Line(n.side, n.origin); position != "" && position != line {
-			line = position
-			fmt.Fprintln(&text, comment(position+": "+strings.TrimSpace(source)))
+		if n.line.Number != 0 && n.line != line {
+			line = n.line
+			fmt.Fprintln(&text, comment(fmt.Sprintf("line %d: %s", line.Number, strings.TrimSpace(line.Text))))
 		}
 		fmt.Fprintf(&text, "Definition %s%s := %s.\n", n.name, n.params.binders(), n.body())
 	}

@@ -63,7 +63,7 @@ func (p *prover) rootOf(whole *big.Rat) poly {
 	}
 	a := p.intern(atom{format: "sqrt %s", operands: []poly{constant(whole)}})
 	if a.square == nil {
-		a.square, p.roots = whole, append(p.roots, a)
+		a.square, a.isConstant, p.roots = whole, true, append(p.roots, a)
 		a.nonzero = func() string { return "apply root_nonzero; lra" }
 		a.relation = func() string {
 			return memo.Get(p.written, any(whole), func() string {
@@ -77,7 +77,7 @@ func (p *prover) rootOf(whole *big.Rat) poly {
 
 func (p *prover) logarithmOf(aboveOne *big.Rat) *atom {
 	a := p.intern(atom{format: "ln %s", operands: []poly{constant(aboveOne)}})
-	a.nonzero = func() string { return "apply ln_nonzero; lra" }
+	a.isConstant, a.nonzero = true, func() string { return "apply ln_nonzero; lra" }
 	return a
 }
 
@@ -97,14 +97,19 @@ func (p *prover) constantForm(n *node) *form {
 	}
 	if m.Pis != 0 {
 		root := p.intern(atom{format: "sqrt PI"})
-		root.nonzero = func() string { return "apply root_nonzero, PI_RGT_0" }
+		root.isConstant, root.nonzero = true, func() string { return "apply root_nonzero, PI_RGT_0" }
 		value = value.times(root.to(m.Pis))
 	}
-	p.isRead[n] = true
+	return p.readAs(n, value, "a reading of "+reading.Shortest(n.literal.Value))
+}
+
+// readAs gives a constant its value by a hypothesis.
+func (p *prover) readAs(n *node, value poly, reason string) *form {
 	name := n.name + "_is"
-	fmt.Fprintf(&p.hypotheses, "Hypothesis %s : %s = %s. %s\n", name, n.name, value.spell(p.atomText),
-		comment("a reading of "+reading.Shortest(n.literal.Value)))
-	p.polyText(value)
+	if !p.isRead[n] {
+		p.isRead[n] = true
+		fmt.Fprintf(&p.hypotheses, "Hypothesis %s : %s = %s. %s\n", name, n.name, p.polyText(value), comment(reason))
+	}
 	return &form{poly: value, lemma: name}
 }
 
@@ -123,7 +128,7 @@ func (p *prover) exponentialForm(n *node) *form {
 	for _, key := range slices.Sorted(maps.Keys(parts)) {
 		leading := parts[key].ordered()[0].coefficient
 		base := parts[key].scaled(new(big.Rat).Inv(leading))
-		unit := p.unitOf(base.spell(byOrder), leading)
+		unit := p.unitOf(base, leading)
 		multiple := new(big.Rat).Quo(leading, unit)
 		if size, _ := multiple.Float64(); math.Abs(size) > greatestPower {
 			unit, multiple = new(big.Rat).Abs(leading), big.NewRat(int64(leading.Sign()), 1)
@@ -140,14 +145,18 @@ func (p *prover) exponentialForm(n *node) *form {
 }
 
 // unitOf returns the greatest number that divides every multiple of an exponent that has been seen.
-func (k *knowledge) unitOf(exponent string, multiple *big.Rat) *big.Rat {
-	unit, isKnown := k.units[exponent]
+func (p *prover) unitOf(base poly, multiple *big.Rat) *big.Rat {
+	exponent := base.spell(byOrder)
+	if p.isShared { // one atom may be met with any indices
+		exponent = skeletonOf(base)
+	}
+	unit, isKnown := p.units[exponent]
 	if !isKnown {
 		unit = new(big.Rat)
 	}
 	a, b := new(big.Int).Mul(unit.Num(), multiple.Denom()), new(big.Int).Mul(multiple.Num(), unit.Denom())
 	common := new(big.Rat).SetFrac(new(big.Int).GCD(nil, nil, a, b), new(big.Int).Mul(unit.Denom(), multiple.Denom()))
-	k.units[exponent], k.hasGrown = common, k.hasGrown || isKnown && common.Cmp(unit) != 0
+	p.units[exponent], p.hasGrown = common, p.hasGrown || isKnown && common.Cmp(unit) != 0
 	return common
 }
 

@@ -14,16 +14,17 @@ import (
 
 // A graph has the formulas of both programs. Only conversions and operations on infinite constants are missing from them.
 type graph struct {
-	*Subject
-	nodes    map[string]*node
-	inputs   []*input
+	*subject
+	nodes    map[nodeKey]*node
 	prefixes [2]string
+	isShared bool
 
 	// These are of the nodes that the claims use.
-	used                       []*node // arguments first
-	literals                   []reading.Literal
-	hasHyperbolic, hasSentinel bool
-	isUnguarded                map[int]bool // by id, those that count whichever way each selection goes
+	used                                    []*node // arguments first
+	literals                                []reading.Literal
+	hasHyperbolic, hasSentinel, hasDivision bool
+	hasExponential, hasLongExtreme          bool
+	isUnguarded                             map[int]bool // by id, those that count whichever way each selection goes
 }
 
 // A claim is that two nodes are equal, perhaps where the integer inputs have some values.
@@ -38,8 +39,8 @@ func identifier(name string) string {
 	return foreign.ReplaceAllStringFunc(name, func(part string) string { return "n" + foreign.ReplaceAllString("n"+part, "_")[1:] })
 }
 
-func newGraph(s *Subject) *graph {
-	g := &graph{Subject: s, nodes: map[string]*node{}, prefixes: [2]string{identifier(s.Programs[0]), identifier(s.Programs[1])}}
+func newGraph(s *subject) *graph {
+	g := &graph{subject: s, nodes: map[nodeKey]*node{}, prefixes: [2]string{identifier(s.Programs[0]), identifier(s.Programs[1])}}
 	g.isUnguarded = map[int]bool{}
 	if g.prefixes[0] == g.prefixes[1] {
 		g.prefixes = [2]string{"first", "second"}
@@ -48,33 +49,31 @@ func newGraph(s *Subject) *graph {
 }
 
 // inputOf names each input with a prime, which no other name in the file has.
-func (g *graph) inputOf(name string, isScalar bool) *input {
-	in, isKnown := lists.Find(g.inputs, func(in *input) bool { return in.name == name })
+func (s *subject) inputOf(name string, isScalar bool) *input {
+	in, isKnown := lists.Find(s.inputs, func(in *input) bool { return in.name == name })
 	if !isKnown {
 		in = &input{name, identifier(name) + "'", isScalar}
-		for slices.ContainsFunc(g.inputs, func(other *input) bool { return other.identifier == in.identifier }) {
+		for slices.ContainsFunc(s.inputs, func(other *input) bool { return other.identifier == in.identifier }) {
 			in.identifier += "'"
 		}
-		g.inputs = append(g.inputs, in)
+		s.inputs = append(s.inputs, in)
 	}
 	return in
 }
 
 func (g *graph) intern(n node) *node {
-	const mostNodes = 1 << 15
+	const mostNodes = 1 << 19
 	for i, arg := range n.args {
 		own := arg.params
-		if n.kind == loop && i%2 == 1 {
-			own &^= (round | state | rescaled).at(n.level)
+		if n.isStep(i) {
+			own &^= loopParams.at(n.level)
 		}
 		n.params |= own
 		for _, constant := range arg.huge {
 			lists.AddOnce(&n.huge, constant)
 		}
 	}
-	ids := lists.Map(n.args, func(arg *node) int { return arg.id })
-	key := fmt.Sprint(n.kind, n.op, n.f, ids, n.params, n.literal, n.place.input, n.place.index, n.level, n.rounds, n.side, n.origin)
-	return memo.Get(g.nodes, key, func() *node {
+	return memo.Get(g.nodes, n.key(), func() *node {
 		if len(g.nodes) == mostNodes {
 			refuse("the element takes more than %d operations, which is too many to write out", mostNodes)
 		}
@@ -86,22 +85,53 @@ func (g *graph) intern(n node) *node {
 	})
 }
 
+// withArgs returns a node like one, which may be of another graph.
+func (g *graph) withArgs(n *node, args []*node) *node {
+	again := *n
+	again.args, again.huge = args, nil
+	if len(args) > 0 {
+		again.params = 0
+	}
+	return g.intern(again)
+}
+
+func (g *graph) element(at place) *node {
+	return g.intern(node{kind: element, place: at, params: at.params()})
+}
+
+func (g *graph) variable(own params) *node { return g.intern(node{kind: variable, params: own}) }
+
+// isPlain reports whether a constant is short enough to be written where it is used.
+func isPlain(x float64) bool { return x == 0 || term.IsPlain(x) && math.Abs(x) < term.LeastMask }
+
 func (g *graph) number(x float64, t term.Type) *node {
-	if x == 0 || term.IsPlain(x) && math.Abs(x) < term.LeastMask {
+	if isPlain(x) {
 		x, t = x+0, term.F64
 	}
 	return g.intern(node{kind: number, literal: reading.Literal{Value: x, Type: t}})
 }
 
 func (g *graph) describe(n *node) string {
-	if position, _ := g.Line(n.side, n.origin); position != "" {
-		return fmt.Sprintf("at %s of %s", position, g.Programs[n.side])
+	if n.line.Number != 0 {
+		return fmt.Sprintf("at line %d of %s", n.line.Number, g.Programs[n.side])
 	}
 	return "in " + g.Programs[n.side]
 }
 
+// useAll names the nodes of some claims.
+func (g *graph) useAll(claims []claim) {
+	for side := range g.Programs {
+		for _, c := range claims {
+			g.use(c.sides[side], 0)
+			g.markUnguarded(c.sides[side])
+			c.sides[side].isFactor = true
+		}
+	}
+}
+
 // use counts one more use of a node, and at the first gives it a name.
 func (g *graph) use(n *node, depth term.Depth) {
+	const mostDefinitions = 1 << 15
 	depth.Enter()
 	n.uses++
 	if n.uses > 1 {
@@ -110,16 +140,21 @@ func (g *graph) use(n *node, depth term.Depth) {
 	}
 	for i, arg := range n.args {
 		if arg.isSpecial() {
-			refuse("a value %s may be infinite or NaN, and the theorem is about real numbers", g.describe(n))
+			g.refuseSpecial(n)
 		}
 		g.use(arg, depth)
 		isAddend := n.kind == operation && (n.op == term.Add || n.op == term.Sub || n.op == term.Neg || n.op == term.MulAdd && i == 0)
-		arg.isFactor = arg.isFactor || !isAddend && n.kind != loop
+		arg.isFactor = arg.isFactor || !isAddend && (n.kind != loop || i > 0)
 	}
 	switch size := math.Abs(n.literal.Value); {
-	case n.kind == number && n.literal.Type == term.F64 && term.IsPlain(size) && size < term.LeastMask,
-		n.kind == element, n.kind == variable:
+	case n.kind == instance:
+		g.use(n.shape, depth)
+		g.use(n.shape, depth) // so that it has a lemma of its own
 		return
+	case n.kind == number && isPlain(size), n.kind == element, n.kind == variable:
+		return
+	case n.kind == varying:
+		n.name = fmt.Sprintf("constant%d", len(g.used)+1)
 	case n.kind == number:
 		n.name = fmt.Sprintf("constant%d", len(g.used)+1)
 		lists.AddOnce(&g.literals, reading.Literal{Value: size, Type: n.literal.Type})
@@ -127,8 +162,12 @@ func (g *graph) use(n *node, depth term.Depth) {
 	default:
 		n.name = fmt.Sprintf("%s_%d", g.prefixes[n.side], len(g.used)+1)
 		g.hasHyperbolic = g.hasHyperbolic || n.op == term.Call && term.Sinh <= n.f && n.f <= term.Tanh
+		g.hasExponential = g.hasExponential || n.op == term.Call
+		g.hasDivision = g.hasDivision || n.op == term.Div
 	}
-	g.used = append(g.used, n)
+	if g.used = append(g.used, n); len(g.used) > mostDefinitions {
+		refuse("the element takes more than %d different operations, which is too many to write out", mostDefinitions)
+	}
 }
 
 func (g *graph) markUnguarded(root *node) {
@@ -149,6 +188,10 @@ func (g *graph) markUnguarded(root *node) {
 // requireReal refuses to carry out an operation on a constant if that would lose an infinity in another operand.
 func (g *graph) requireReal(user *node, operands ...*node) {
 	if slices.ContainsFunc(operands, (*node).hidesSpecial) {
-		refuse("a value %s may be infinite or NaN, and the theorem is about real numbers", g.describe(user))
+		g.refuseSpecial(user)
 	}
+}
+
+func (g *graph) refuseSpecial(user *node) {
+	refuse("a value %s may be infinite or NaN, and the theorem is about real numbers", g.describe(user))
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math/big"
 	"slices"
-	"strings"
 
 	"warpproof/internal/lists"
 	"warpproof/verifier/internal/term"
@@ -12,24 +11,25 @@ import (
 
 // A loop gets two lemmas. Its step adds some parts to its value, perhaps under a weight. By induction, it then leaves their totals.
 
-// A part is what a round adds: a factor that is the same in every round, times something that moves.
+// A part is what a round adds: a factor that is the same in every round, times a summand that moves, if there is one.
 type part struct {
 	factor product
-	moving monomial
-	total  *total // of the moving term, over this loop too
+	summand
+	step offset
+	all  *total // over this loop too, or nil if nothing moves
+	atom *atom
 }
 
 func (p *prover) loopForm(n *node) *form {
-	const mostRounds = 1 << 14
 	start, step := n.args[0], n.args[1]
-	own, isRescaled := state.at(n.level), len(n.args) == 4
+	own, isRescaled := state.at(n.level), len(n.args) > 2
 	if isRescaled {
 		own = rescaled.at(n.level)
 	}
-	if op := p.shown(step).op; op == term.Max || op == term.Min {
-		return p.opaque(n)
+	if p.extremeOf(step) != term.Const {
+		return p.longExtremeForm(n)
 	}
-	sofar := p.intern(atom{order: "<" + own.names()[0] + ">", text: own.names()[0], params: own, isPivot: true})
+	sofar := p.formOf(p.variable(own)).lone()
 	scale, added := poly{}, poly{}
 	for _, x := range p.formOf(step).poly {
 		if x.exponentOf(sofar) == 1 {
@@ -44,8 +44,6 @@ func (p *prover) loopForm(n *node) *form {
 	}
 	if w == nil && (isRescaled || len(scale.minus(constant(one()))) > 0) || added.params()&(state|rescaled).at(n.level) != 0 {
 		return p.opaque(n)
-	} else if n.rounds > mostRounds {
-		refuse("the loop %s has %d rounds, and Coq compares the terms of at most %d", p.describe(n), n.rounds, mostRounds)
 	}
 
 	p.preludes["loops"] = true
@@ -55,7 +53,11 @@ func (p *prover) loopForm(n *node) *form {
 		result = result.times(p.formOf(w.first).ordered()[0].inverse().poly())
 	}
 	for _, x := range parts {
-		result = result.plus(x.factor.poly().times(p.totalAtom(x.total, n).to(1)))
+		times := p.amountPoly(n.rounds)
+		if x.all != nil {
+			times = x.atom.to(1)
+		}
+		result = result.plus(x.factor.poly().times(times))
 	}
 	if w != nil {
 		result = result.times(p.formOf(w.last).poly)
@@ -68,115 +70,138 @@ type weight struct{ rate, before, after, first, last *node }
 
 // weightOf returns one such that a round scales its sum by after/before, or nil.
 func (p *prover) weightOf(n *node, scale poly) *weight {
-	if len(n.args) < 4 || len(scale) != 1 {
+	if len(n.args) == 2 || len(scale) != 1 {
 		return nil
 	}
-	beside := p.graph.intern(node{kind: variable, params: state.at(n.level)})
+	beside := p.variable(state.at(n.level))
 	value, rate := p.formOf(beside).lone(), poly{}
 	for _, factor := range scale.ordered()[0].monomial {
 		if factor.isExponential && !factor.operands[0].lacks(value) {
 			rate = rate.minus(factor.operands[0].times(value.to(-1)).scaled(big.NewRat(int64(factor.exponent), 1)))
 		}
 	}
-	if rate.params()&(round|state|rescaled).at(n.level) != 0 {
+	if rate.params()&loopParams.at(n.level) != 0 {
 		return nil
-	}
-	final := p.graph.intern(node{kind: loop, args: n.args[2:], side: n.side, level: n.level, rounds: n.rounds, origin: n.args[3].origin})
-	if final.name == "" {
-		final = p.auxiliary(*final)
-		final.params &^= (round | state).at(n.level)
 	}
 	w := &weight{rate: p.auxiliary(node{kind: polynomial, poly: rate})}
 	at := func(m *node) *node { return p.compute(n, term.Call, p.compute(n, term.Mul, w.rate, m)) }
-	w.before, w.after, w.first, w.last = at(beside), at(n.args[3]), at(n.args[2]), at(final)
+	w.before, w.after, w.first, w.last = at(beside), at(n.args[3]), at(n.args[2]), at(n.args[4])
 	if len(scale.times(p.formOf(w.before).poly).minus(p.formOf(w.after).poly)) > 0 {
 		return nil
 	}
 	return w
 }
 
+// summandOf returns a monomial as one, and learns its pattern if that is new.
+func (p *prover) summandOf(m monomial) (s summand, ok bool) {
+	if len(m) == 1 && m[0].total != nil && m[0].exponent == 1 {
+		return summand{whole: m[0].atom}, true
+	}
+	for _, known := range p.patterns {
+		if f, ok := lists.Find(p.find(known, m), func(f finding) bool { return len(f.rest) == 0 }); ok {
+			return summand{match: f.match}, true
+		}
+	}
+	found, ok := p.patternOf(m)
+	if ok {
+		p.learn(found.pattern)
+	}
+	return summand{match: found}, ok
+}
+
 func (p *prover) partOf(x product, n *node) part {
-	isMoving := func(a *atom) bool { return a.params&round.at(n.level) != 0 }
-	moving, fixed := x.split(isMoving)
-	t := &total{}
-	if len(moving) == 1 && moving[0].total != nil && moving[0].exponent == 1 {
-		*t = *moving[0].total
-	} else if in := p.instanceOf(moving, isMoving); in != nil {
-		t.instance, t.grids = in, []grid{{first: in.first}}
-		p.learn(t.instance.pattern)
+	r := round.at(n.level)
+	moving, steady := x.split(func(a *atom) bool { return a.params&r != 0 })
+	own := part{factor: product{x.coefficient, steady}}
+	if len(moving) == 0 {
+		return own
 	}
-	if t.instance == nil || len(t.grids) > 1 || t.instance.params&round.at(n.level) != 0 {
-		refuse("what a round of the loop %s adds has a long sum or a large extreme of its own within it", p.describe(n))
+	var ok bool
+	if own.summand, ok = p.summandOf(moving); ok {
+		own.step = lists.Map(own.total().first, func(i index) amount { return i.gains[n.level] })
 	}
-	own := side{count: n.rounds}
-	g := grid{first: slices.Clone(t.grids[0].first)}
-	for i := range g.first {
-		own.step, g.first[i].gains[n.level] = append(own.step, g.first[i].gains[n.level]), 0
+	if !ok || own.total().pattern.params()&r != 0 || !own.step.moves() {
+		refuse("what a round of the loop %s adds is not one formula at places that move by a fixed step", p.describe(n))
 	}
-	g.sides = append([]side{own}, t.grids[0].sides...)
-	t.grids = []grid{g}
-	return part{product{x.coefficient, fixed}, moving, t}
+	t := own.total()
+	own.all = &total{pattern: t.pattern, first: slices.Clone(t.first)}
+	for i := range t.first {
+		own.all.first[i].gains[n.level] = amount{}
+	}
+	each := side{own.step, n.rounds}
+	own.all.grids = lists.Map(t.grids, func(g grid) grid { return grid{g.from, append(slices.Clip(g.sides), each)} })
+	joined := lists.Map(t.absoluteGrids(), func(g grid) grid { return g.along(each) })
+	own.atom = p.totalAtom(own.all.totalOver(joined), n)
+	return own
+}
+
+func sumText(terms []string) string {
+	sum := "0"
+	for _, term := range slices.Backward(terms) {
+		sum = fmt.Sprintf("(%s + %s)", term, sum)
+	}
+	return sum
+}
+
+// An account is some parts as the proof writes them.
+type account struct {
+	parts, inRound, inAll []string
+	functions             []string
+	ofRound, ofAll        []string // the lemmas that give each atom its own text
+}
+
+func (p *prover) accountOf(n *node, parts []part) (a account) {
+	for _, x := range parts {
+		factor := p.polyText(x.factor.poly())
+		if x.all == nil {
+			a.parts, a.inRound = append(a.parts, "Steady "+factor), append(a.inRound, factor)
+			a.inAll = append(a.inAll, fmt.Sprintf("%s * IZR %s", factor, n.rounds))
+			lists.AddOnce(&a.ofAll, p.amountLemmas(n.rounds)...)
+			continue
+		}
+		own := p.pieceOf(x.summand)
+		name, function := p.functionOf(own.pattern)
+		lists.AddOnce(&a.functions, name)
+		lists.AddOnce(&a.ofRound, own.renamings...)
+		a.parts = append(a.parts, fmt.Sprintf("Part %s %s %s %s %s%%Z", factor, function, own.option(), placeText(x.all.first), x.step))
+		places := fmt.Sprintf("(%s Here)%%Z", side{x.step, n.rounds})
+		if own.places != "" {
+			places = fmt.Sprintf("(%s %s)%%Z", side{x.step, n.rounds}, own.places)
+		}
+		all := piece{total: x.all, text: p.totalAt(x.all, places), places: places}
+		a.inRound, a.inAll = append(a.inRound, factor+" * "+own.text), append(a.inAll, factor+" * "+all.text)
+		lists.AddOnce(&a.ofAll, "?"+p.renaming(all, x.atom))
+	}
+	return a
 }
 
 // induction writes the lemmas of a loop, and returns the script that gives its form.
 func (p *prover) induction(n *node, parts []part, w *weight) string {
-	start, step, r := n.args[0], n.args[1], round.at(n.level)
-	var texts, proofs []string
-	for _, x := range parts {
-		g := x.total.grids[0]
-		moving := p.polyText(product{one(), x.moving}.poly())
-		texts = append(texts, fmt.Sprintf("Part %s (fun%s => %s) %s %s %s %s", p.polyText(x.factor.poly()), r.binders(), moving,
-			p.functionOf(x.total.instance), placeText(g.first), stepsText(g.sides[0].step), sidesText(g.sides[1:])))
-		proofs = append(proofs, fmt.Sprintf("apply Forall_cons; [intro r%d; %s |]", n.level, p.placing(x)))
-	}
-	name := p.define("parts", n.params, "["+strings.Join(texts, ";\n  ")+"] : list part")
-	list := applied(name, n.params)
-	right := p.lemma(name+"_right", n.params, "Forall is_right "+list, strings.Join(append(proofs, "apply Forall_nil"), ".\n  "))
-
-	values, sofar := state.at(n.level), state.at(n.level).names()[0]
-	inRound := fmt.Sprintf("%s + in_round %s r%d", sofar, list, n.level)
-	inAll := fmt.Sprintf("%s + in_all %s %s", start, list, n.countText())
-	law := fmt.Sprintf("added_parts %s %s %s %s", stepText(step, n.level, state), list, start, n.countText())
-	ofRound, ofAll := p.opening(name, "in_round").open(step), p.opening(name, "in_all").open(start)
+	start, step, a := n.args[0], n.args[1], p.accountOf(n, parts)
+	values := state.at(n.level)
+	inRound, inAll := values.name()+" + "+sumText(a.inRound), p.text(start)+" + "+sumText(a.inAll)
+	list := fmt.Sprintf("%s %s%%Z eq_refl", listText(a.parts, func(s string) string { return s }), n.rounds.coefficients())
+	law, premises := fmt.Sprintf("added_parts %s _ _ _ %s _ _", p.nWithProof(), list), "open_pieces; alike"
+	ofRound, ofAll := p.opening().open(step), p.opening().open(start)
 	if w != nil {
-		values, sofar = (state | rescaled).at(n.level), rescaled.at(n.level).names()[0]
-		inRound = fmt.Sprintf("%s * (%s * / %s + in_round %s r%d)", p.text(w.after), sofar, p.text(w.before), list, n.level)
-		inAll = fmt.Sprintf("%s * (%s * / %s + in_all %s %s)", p.text(w.last), start, p.text(w.first), list, n.countText())
-		law = fmt.Sprintf("rescaled_parts %s %s %s %s %s %s %s", stepText(n.args[3], n.level, state), n.args[2],
-			stepText(step, n.level, state|rescaled), p.text(w.rate), list, start, n.countText())
+		values |= rescaled.at(n.level)
+		inRound = fmt.Sprintf("%s * (%s * / %s + %s)", p.text(w.after), rescaled.at(n.level).name(), p.text(w.before), sumText(a.inRound))
+		inAll = fmt.Sprintf("%s * (%s * / %s + %s)", p.text(w.last), start, p.text(w.first), sumText(a.inAll))
+		law = fmt.Sprintf("rescaled_parts %s _ _ _ _ _ %s %s %s _ _ _", p.nWithProof(), p.text(w.rate), n.args[4], list)
+		premises += " | " + unfolding(n.args[4].definition().name) + "alike"
+		for _, own := range []*node{w.before, w.after, w.first, w.last} {
+			a.functions = append(a.functions, own.name, own.args[0].name)
+		}
 		ofRound.rewrite(w.after, w.before)
 		ofAll.rewrite(w.last, w.first)
 	}
+	ofRound.lemmas, ofAll.lemmas = append(ofRound.lemmas, a.ofRound...), append(ofAll.lemmas, a.ofAll...)
+	p.text(n)
+	script, own := ofRound.then(p.algebra()), round.at(n.level)|values
 	fmt.Fprintln(&p.proof, comment("One round of the loop "+p.describe(n)+", and then all of them, by induction."))
-	p.lemma(n.name+"_step", n.params|r|values, step.String()+" = "+inRound, ofRound.then(p.algebra()))
-	induction := fmt.Sprintf("exact (%s %s %s)", law, right, applied(n.name+"_step", n.params))
-	lemma := p.lemma(n.name+"_rounds", n.params, n.String()+" = "+inAll, induction)
-	var renamings []string
-	for _, x := range parts { // one total may have been met as another grid
-		if a := p.totalAtom(x.total, n); p.placesText(a.total) != p.placesText(x.total) {
-			lists.AddOnce(&renamings, p.renaming(x.total, a))
-		}
-	}
-	ofAll.lemmas = append(ofAll.lemmas, renamings...)
-	return fmt.Sprintf("rewrite %s; %s", lemma, ofAll.then(p.algebra()))
-}
-
-// placing proves that the moving term of a part is its function at the place of the round.
-func (p *prover) placing(x part) string {
-	if len(x.moving) == 1 && x.moving[0].total != nil {
-		return "reflexivity"
-	}
-	in := x.total.instance
-	first := p.instanceOf(x.moving, in.isMoving).first
-	var windows []string
-	for i, port := range in.ports {
-		at := first[i].around("(" + integer(first[i].at) + " + offset)")
-		windows = append(windows, fmt.Sprintf("(fun offset => %s %s)", port.identifier, at))
-	}
-	equality := "reflexivity"
-	for range windows {
-		equality = fmt.Sprintf("(refine (f_equal2 (fun f x => f x) _ _); [%s | same_window])", equality)
-	}
-	return fmt.Sprintf("apply total_of_one; transitivity (%s %s); [reflexivity | %s%s]", p.termOf(in), strings.Join(windows, " "),
-		unfolding(p.written[[2]any{in.key, "function"}]), equality)
+	oneRound := p.lemma(n.name+"_step", n.params|own, step.String()+" = "+inRound, script)
+	same := "open_pieces; " + unfolding(a.functions...) + "alike"
+	script = fmt.Sprintf("%srefine (eq_trans (%s) _); [%s | intros %s; refine (eq_trans %s _); %s | %s]", unfolding(n.name), law, premises,
+		own.names(), oneRound, same, same)
+	return fmt.Sprintf("rewrite %s; %s", p.lemma(n.name+"_rounds", n.params, n.String()+" = "+inAll, script), ofAll.then(p.algebra()))
 }

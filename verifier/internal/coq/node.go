@@ -1,6 +1,8 @@
 package coq
 
 import (
+	"cmp"
+	"encoding/binary"
 	"fmt"
 	"math"
 	"math/big"
@@ -20,6 +22,8 @@ const (
 	variable // what a loop has so far
 	operation
 	loop
+	instance   // a shared definition, with its cursors at some indices
+	varying    // a constant that depends on the size
 	polynomial // a normal form that the proof has given a name
 )
 
@@ -28,13 +32,16 @@ type node struct {
 	kind   kind
 	op     term.Op
 	f      term.Function
-	args   []*node // of a loop: its start and its step, and then those of the value beside it
+	args   []*node // of a loop: its start and its step, and then the start, the step and the end of the value beside it
 	params params
 
 	literal reading.Literal // whose Value has its sign here. It may be infinite or NaN until the node is used
 	place   place
-	level   int   // of a loop
-	rounds  int64 // of a loop
+	level   int              // of a loop
+	rounds  amount           // of a loop
+	shape   *node            // of an instance
+	cursors binding          // of an instance
+	values  [samples]float64 // of a constant that varies, at each size that was executed
 	poly    poly
 
 	// huge has the constants in it that are infinite, NaN or as large as a mask.
@@ -44,108 +51,44 @@ type node struct {
 	id       int
 	name     string // or "" if it is written out wherever it is used
 	side     int
-	origin   term.Origin
+	line     Line
 	uses     int
 	isFactor bool // it goes into more than a sum, so its long sums must have their one form
 }
 
-// params has a bit for each variable of each open loop: its round, its value, and a sum that reads that value.
-type params uint16
+// A nodeKey tells a node from every other of its graph.
+type nodeKey struct {
+	kind          kind
+	op            term.Op
+	f             term.Function
+	params        params
+	bits          uint64
+	literalType   term.Type
+	place         place
+	level, side   int
+	rounds        amount
+	shape         *node
+	values        [samples]float64
+	line          Line
+	args, cursors string
+}
 
-const mostLevels = 4
-
-const (
-	round params = 1 << iota
-	state
-	rescaled
-	paramsOfLevel = 3
-)
-
-func (p params) at(level int) params { return p << (paramsOfLevel * level) }
-
-func (p params) names() (names []string) {
-	for bit := range mostLevels * paramsOfLevel {
-		if p>>bit&1 != 0 {
-			names = append(names, fmt.Sprintf("%c%d", "rma"[bit%paramsOfLevel], bit/paramsOfLevel))
-		}
+func (n *node) key() nodeKey {
+	var args []byte
+	for _, arg := range n.args {
+		args = binary.AppendUvarint(args, uint64(arg.id))
 	}
-	return names
-}
-
-// binders gives " (r0 : Z) (m0 : R)".
-func (p params) binders() string {
-	return strings.Join(lists.Map(p.names(), func(name string) string {
-		if name[0] == 'r' {
-			return " (" + name + " : Z)"
-		}
-		return " (" + name + " : R)"
-	}), "")
-}
-
-// applied returns a name with some parameters as its arguments.
-func applied(name string, p params) string {
-	if p == 0 {
-		return name
+	return nodeKey{
+		n.kind, n.op, n.f, n.params, math.Float64bits(n.literal.Value), n.literal.Type, n.place, n.level, n.side, n.rounds, n.shape, n.values,
+		n.line, string(args), listText(n.cursors, index.String),
 	}
-	return "(" + name + " " + strings.Join(p.names(), " ") + ")"
 }
 
-// An index gains so much with each round of the open loops.
-type index struct {
-	at    int64
-	gains [mostLevels]int64
-}
+// isStep reports whether an argument is what a round of a loop makes of its values.
+func (n *node) isStep(i int) bool { return n.kind == loop && i%2 == 1 }
 
-func (i index) params() (p params) {
-	for level, gain := range i.gains {
-		if gain != 0 {
-			p |= round.at(level)
-		}
-	}
-	return p
-}
-
-func (i index) String() string { return i.around(integer(i.at)) }
-
-// around adds the moves of an index to a start, with the innermost loop's outermost.
-func (i index) around(start string) string {
-	for level, gain := range i.gains {
-		if gain != 0 {
-			start = fmt.Sprintf("(%s * r%d + %s)", integer(gain), level, start)
-		}
-	}
-	return start
-}
-
-func integer(n int64) string { return rational(big.NewRat(n, 1)) }
-
-func rational(x *big.Rat) string {
-	switch {
-	case !x.IsInt():
-		return fmt.Sprintf("(%s / %s)", x.Num(), x.Denom())
-	case x.Sign() < 0:
-		return "(" + x.Num().String() + ")"
-	}
-	return x.Num().String()
-}
-
-// An input is a tensor or a scalar.
-type input struct {
-	name, identifier string
-	isScalar         bool
-}
-
-type place struct {
-	*input
-	index
-}
-
-func (p place) String() string {
-	if p.isScalar {
-		return p.identifier
-	}
-	return fmt.Sprintf("(%s %s)", p.identifier, p.index)
-}
+// definition returns the node whose definition says what one is.
+func (n *node) definition() *node { return cmp.Or(n.shape, n) }
 
 func (n *node) value() *big.Rat { return new(big.Rat).SetFloat64(n.literal.Value) }
 
@@ -166,10 +109,12 @@ func (n *node) String() string {
 	switch {
 	case n.name != "":
 		return applied(n.name, n.params)
+	case n.kind == instance:
+		return n.cursors.applied(n.shape.name, n.shape.params)
 	case n.kind == element:
 		return n.place.String()
 	case n.kind == variable:
-		return n.params.names()[0]
+		return n.params.name()
 	}
 	return rational(n.value())
 }
@@ -178,7 +123,7 @@ var infixes = map[term.Op]string{term.Add: "+", term.Sub: "-", term.Mul: "*", te
 
 var prefixes = map[term.Op]string{
 	term.Neg: "-", term.Abs: "Rabs", term.Max: "Rmax", term.Min: "Rmin", term.Less: "less", term.AtMost: "at_most", term.Same: "same",
-	term.And: "andb", term.Or: "orb", term.Xor: "xorb",
+	term.And: "andb", term.Or: "orb", term.Xor: "xorb", exceeds: "beyond true", undercuts: "beyond false",
 }
 
 // standardFunctions are those of Coq's library. A theorem with any other holds whatever function that is.
@@ -221,7 +166,7 @@ func stepText(step *node, level int, values params) string {
 	return fmt.Sprintf("(fun%s => %s)", (round | values).at(level).binders(), step)
 }
 
-func (n *node) countText() string { return fmt.Sprintf("(Z.to_nat %d)", n.rounds) }
+func (n *node) countText() string { return fmt.Sprintf("(Z.to_nat %s)", n.rounds) }
 
 // body returns the right side of a node's definition.
 func (n *node) body() string {

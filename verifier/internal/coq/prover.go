@@ -15,14 +15,19 @@ import (
 type prover struct {
 	*graph
 	approach
-	*knowledge
 	ctx context.Context
 
 	forms    map[*node]*form
 	meanings map[*node]*meaning
 	atoms    map[string]*atom
 	roots    []*atom // of constants
+	tallies  map[tallyKey]tally
 	depth    term.Depth
+
+	units    map[string]*big.Rat // by an exponent, the multiple of it whose exponential is an atom
+	patterns []*pattern
+	findings map[[2]any][]finding
+	hasGrown bool // a unit or a pattern was learnt that earlier forms may lack
 
 	hypotheses, proof strings.Builder
 	written           map[any]string // the name of each thing that has been
@@ -31,19 +36,22 @@ type prover struct {
 	preludes          map[string]bool
 }
 
-// knowledge is what one prover learns for the next, which has other atoms.
-type knowledge struct {
-	units    map[string]*big.Rat // by an exponent, the multiple of it whose exponential is an atom
-	patterns []*pattern
-	hasGrown bool
+func newProver(ctx context.Context, g *graph, a approach) *prover {
+	return &prover{
+		graph: g, approach: a, ctx: ctx, forms: map[*node]*form{}, meanings: map[*node]*meaning{}, tallies: map[tallyKey]tally{},
+		atoms: map[string]*atom{}, units: map[string]*big.Rat{}, findings: map[[2]any][]finding{},
+		written: map[any]string{}, isRead: map[*node]bool{}, preludes: map[string]bool{},
+	}
 }
 
-func newKnowledge() *knowledge { return &knowledge{units: map[string]*big.Rat{}} }
-
-func newProver(ctx context.Context, g *graph, a approach, known *knowledge) *prover {
-	return &prover{
-		graph: g, approach: a, knowledge: known, ctx: ctx, forms: map[*node]*form{}, meanings: map[*node]*meaning{},
-		atoms: map[string]*atom{}, written: map[any]string{}, isRead: map[*node]bool{}, preludes: map[string]bool{},
+// startAgain forgets the forms, and keeps what was learnt from them.
+func (p *prover) startAgain() {
+	clear(p.forms)
+	p.hasGrown, p.depth = false, 0
+	for _, a := range p.atoms {
+		if !a.isConstant {
+			a.nonzero, a.degree = nil, 0
+		}
 	}
 }
 
@@ -99,12 +107,14 @@ func (p *prover) auxiliary(n node) *node {
 }
 
 func (p *prover) compute(near *node, op term.Op, args ...*node) *node {
-	return p.auxiliary(node{kind: operation, op: op, f: term.Exp, args: args, side: near.side, origin: near.origin, id: near.id})
+	return p.auxiliary(node{kind: operation, op: op, f: term.Exp, args: args, side: near.side, line: near.line, id: near.id})
 }
 
 // text is a node as it is written, once it is defined.
 func (p *prover) text(n *node) string {
-	if n.isAuxiliary {
+	if n.kind == instance {
+		p.text(n.shape)
+	} else if n.isAuxiliary {
 		memo.Get(p.written, any(n), func() string {
 			for _, arg := range n.args {
 				p.text(arg)
@@ -135,7 +145,8 @@ func (p *prover) formOf(n *node) *form {
 			panic(err)
 		}
 		f := p.rawForm(n)
-		if n.isFactor && len(p.patterns) > 0 {
+		const longSum = 12
+		if (n.isFactor || len(f.poly) >= longSum) && len(f.poly) > 1 && (len(p.patterns) > 0 || p.isShared) {
 			f = p.regrouped(n, f)
 		}
 		return f
@@ -147,7 +158,11 @@ func (p *prover) lemmaOf(n *node) string {
 	f := p.formOf(n)
 	if f.lemma == "" && f.script != nil {
 		if script := f.script(); f.lemma == "" {
-			f.lemma = p.lemma(n.name+"_is", n.params, p.text(n)+" = "+p.polyText(f.poly), script)
+			name := n.name + "_is"
+			if n.kind == instance {
+				name = p.newName(n.shape.name + "_at")
+			}
+			f.lemma = p.lemma(name, n.params, p.text(n)+" = "+p.polyText(f.poly), script)
 		}
 	}
 	return f.lemma
@@ -194,6 +209,7 @@ func (o *opening) then(tactic string) string {
 }
 
 func unfolding(names ...string) string {
+	names = lists.Filter(names, func(name string) bool { return name != "" })
 	if len(names) == 0 {
 		return ""
 	}
@@ -217,6 +233,10 @@ func (p *prover) rawForm(n *node) *form {
 		return p.opaque(n)
 	case polynomial:
 		return &form{poly: n.poly, script: func() string { return "reflexivity" }}
+	case instance:
+		return p.instanceForm(n)
+	case varying:
+		return p.varyingForm(n)
 	case loop:
 		return p.loopForm(n)
 	}
@@ -227,7 +247,7 @@ func (p *prover) rawForm(n *node) *form {
 		return p.choiceForm(n)
 	case term.Call:
 		return p.callForm(n)
-	case term.Abs:
+	case term.Abs, exceeds, undercuts:
 		return p.congruentForm(n)
 	case term.Div:
 		if divisor := n.args[1]; divisor.name != "" || divisor.kind != number || divisor.is(0) {

@@ -16,30 +16,30 @@ import (
 )
 
 // readClaims makes one for each value of the integer inputs that the element depends on, such as the label of a loss.
-func (g *graph) readClaims() (claims []claim) {
+func (g *graph) readClaims(e *Execution) (claims []claim) {
 	const mostCases = 64
-	if !g.Type.IsFloat() {
-		refuse("%s is an integer, and a certificate is about real numbers", g.Element)
+	if !e.Type.IsFloat() {
+		refuse("%s is an integer, and a certificate is about real numbers", g.elementName())
 	}
 	var integers []term.Term
-	g.Arena.Walk(func(x term.Term, v *term.View) bool {
+	e.Arena.Walk(func(x term.Term, v *term.View) bool {
 		if v.Op == term.Input && !v.Type.IsFloat() {
 			integers = append(integers, x)
 		}
 		return true
-	}, g.Left, g.Right)
+	}, e.Left, e.Right)
 	slices.Sort(integers)
-	sourceOf := func(x term.Term) *term.Source { return &g.Arena.Sources()[g.Arena.View(x).Aux] }
+	sourceOf := func(x term.Term) *term.Source { return &e.Arena.Sources()[e.Arena.View(x).Aux] }
 	cases, counts := int64(1), []int64{}
 	for _, x := range integers {
 		s := sourceOf(x)
 		counts = append(counts, int64(min((s.Most-s.Least)&s.Type.Mask(), mostCases))+1)
 		cases *= counts[len(counts)-1]
 		if cases > mostCases {
-			refuse("%s depends on integers of %s, which have more than %d combinations of values", g.Element, s.Name, mostCases)
+			refuse("%s depends on integers of %s, which have more than %d combinations of values", g.elementName(), s.Name, mostCases)
 		}
 	}
-	b := g.Arena.NewBuilder(term.Faithful)
+	b := e.Arena.NewBuilder(term.Faithful)
 	for i := range cases {
 		var given []string
 		values := map[term.Term]term.Term{}
@@ -50,22 +50,15 @@ func (g *graph) readClaims() (claims []claim) {
 			given = append(given, fmt.Sprintf("element %d of %s is %.0f", s.Start+int64(x.Offset()), s.Name, witness.Number(s, bits)))
 		}
 		c := claim{given: strings.Join(given, " and ")}
-		for side, x := range [...]term.Term{g.Left, g.Right} {
+		for side, x := range [...]term.Term{e.Left, e.Right} {
 			x = b.Rebuild(x, values, func(x term.Term) (term.Term, bool) { return x, integers == nil })
-			r := &reader{graph: g, side: side, done: map[term.Term]*node{}, depth: new(term.Depth)}
-			c.sides[side] = r.read(x, g.Type)
+			r := &reader{graph: g, Execution: e, side: side, done: map[term.Term]*node{}, depth: new(term.Depth)}
+			c.sides[side] = r.read(x, e.Type)
 			if c.sides[side].isSpecial() {
-				refuse("%s leaves an infinity or NaN in %s, and the theorem is about real numbers", g.Programs[side], g.Element)
+				refuse("%s leaves an infinity or NaN in %s, and the theorem is about real numbers", g.Programs[side], g.elementName())
 			}
 		}
 		claims = append(claims, c)
-	}
-	for side := range g.Programs {
-		for _, c := range claims {
-			g.use(c.sides[side], 0)
-			g.markUnguarded(c.sides[side])
-			c.sides[side].isFactor = true
-		}
 	}
 	return claims
 }
@@ -73,6 +66,7 @@ func (g *graph) readClaims() (claims []claim) {
 // A reader makes nodes of one program's terms. Within a loop it takes only those that leave open what it owns.
 type reader struct {
 	*graph
+	*Execution
 	side  int
 	done  map[term.Term]*node
 	depth *term.Depth
@@ -98,7 +92,7 @@ func (r *reader) readRoot(x term.Term) *node {
 	v := r.Arena.View(x)
 	here := node{kind: operation, op: v.Op, side: r.side}
 	if v.Rounds() {
-		here.origin = v.Origin()
+		here.line = r.Line(r.side, v.Origin())
 	}
 	arg := func(i int) *node { return r.read(v.Args[i], v.ArgType(i)) }
 	switch {
@@ -149,19 +143,19 @@ func (r *reader) readRoot(x term.Term) *node {
 func (r *reader) truth(holds bool) *node { return r.number(float64(term.Truth(holds)), term.F64) }
 
 func (r *reader) readElement(x term.Term, source *term.Source) *node {
-	p := place{r.inputOf(source.Name, source.Scalar), index{at: int64(x.Offset())}}
+	p := place{r.inputOf(source.Name, source.Scalar), index{at: amount{int64(x.Offset())}}}
 	if r.Terms != nil && !source.Scalar {
 		_, at, _ := r.Terms.IndexOf(x)
-		p.at = at.At
+		p.at[0] = at.At
 		for depth, round := range r.rounds {
 			gain := at.Shift[affine.RoundAxis(depth)]
-			p.at += gain * round.at
+			p.at[0] += gain * round.at[0]
 			for level := range p.gains {
-				p.gains[level] += gain * round.gains[level]
+				p.gains[level][0] += gain * round.gains[level][0]
 			}
 		}
 	}
-	return r.intern(node{kind: element, place: p, params: p.params()})
+	return r.element(p)
 }
 
 // call writes the functions that Coq has no name for with those that it has.
@@ -252,7 +246,7 @@ func signOf(n *node) (sign float64, ok bool) {
 
 // inRound returns a reader for a round of a loop, in which its value and the one beside that are some nodes.
 func (r *reader) inRound(l series.Loop, round index, values [2]*node) *reader {
-	inner := &reader{graph: r.graph, side: r.side, depth: r.depth, outer: r, level: r.level + 1, rounds: r.rounds}
+	inner := &reader{graph: r.graph, Execution: r.Execution, side: r.side, depth: r.depth, outer: r, level: r.level + 1, rounds: r.rounds}
 	inner.owns, inner.rounds[l.Depth] = 1<<l.Depth|r.Terms.FreeIn(l.Sofar)|r.Terms.FreeIn(l.Partner.Sofar), round
 	inner.done = map[term.Term]*node{l.Sofar: values[0], l.Partner.Sofar: values[1]}
 	return inner
@@ -262,7 +256,7 @@ func (r *reader) inRound(l series.Loop, round index, values [2]*node) *reader {
 func (r *reader) readTest(l series.Loop) *node {
 	after := func(before *node) *node {
 		round := index{}
-		round.gains[min(r.level, mostLevels-1)] = 1
+		round.gains[min(r.level, mostLevels-1)] = amount{1}
 		return r.inRound(l, round, [2]*node{before}).read(l.After, term.Pred)
 	}
 	first := after(r.read(l.Start, term.Pred))
@@ -280,7 +274,7 @@ func (r *reader) readLoop(l series.Loop) *node {
 	var starts, sofar [2]*node
 	for i, c := range carried {
 		starts[i] = r.read(c.Start, r.Arena.TypeOf(c.Sofar))
-		sofar[len(carried)-1-i] = r.intern(node{kind: variable, params: (state << i).at(r.level)})
+		sofar[len(carried)-1-i] = r.variable((state << i).at(r.level))
 	}
 	var round index
 	if starts[0].isSpecial() || starts[1] != nil && starts[1].isSpecial() { // the first round makes numbers of them
@@ -288,16 +282,21 @@ func (r *reader) readLoop(l series.Loop) *node {
 		for i, c := range carried {
 			starts[i] = first.read(c.After, r.Arena.TypeOf(c.Sofar))
 		}
-		round.at = 1
+		round.at = amount{1}
 	}
-	round.gains[r.level] = 1
-	n, inner := node{kind: loop, side: r.side, level: r.level, rounds: l.Count.At - round.at}, r.inRound(l, round, sofar)
+	round.gains[r.level] = amount{1}
+	n, inner := node{kind: loop, side: r.side, level: r.level, rounds: amount{l.Count.At}.minus(round.at)}, r.inRound(l, round, sofar)
 	for i, c := range carried {
 		n.args = append(n.args, starts[i], inner.read(c.After, r.Arena.TypeOf(c.Sofar)))
 	}
-	n.origin = n.args[1].origin
-	if n.args[1] == sofar[0] || n.rounds == 0 {
+	n.line = n.args[1].line
+	if n.args[1] == sofar[0] || n.rounds == (amount{}) {
 		return starts[0]
+	}
+	if len(carried) > 1 {
+		beside := n
+		beside.args, beside.line = n.args[2:], n.args[3].line
+		n.args = append(slices.Clip(n.args), r.intern(beside))
 	}
 	return r.intern(n)
 }

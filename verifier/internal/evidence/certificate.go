@@ -3,10 +3,7 @@ package evidence
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"warpproof/internal/indices"
@@ -24,101 +21,153 @@ type Certificate struct {
 	Tensor string
 	Index  []int64
 	Sizes  map[string]int64
-	Text   string
+	// Grows names a size if the theorem is for every count of the rounds that it gives. Index and Sizes are then one case.
+	Grows string
+	Text  string
 }
 
-// Certify writes the certificate of one element of a pair, which is in the first of so many arrangements.
-// The error is a coq.Obstacle if the proof has a step that no certificate covers.
-func Certify(ctx context.Context, sides pass.Pair, arrangements int, sizes map[string]int64, e Element) (*Certificate, error) {
-	e, err := choose(sides, e)
+// A Visit has the programs of a proof, run again at some sizes and in the first of its arrangements.
+type Visit struct {
+	Sides        pass.Pair
+	Arrangements int
+	Sizes        map[string]int64
+}
+
+// IsByClasses reports whether the sides are surveys.
+func (v Visit) IsByClasses() bool { return v.Sides[0].Run.IsDelegated }
+
+// Certify writes the certificate of one element. The error is a coq.Obstacle if the proof has a step that no certificate covers.
+func Certify(ctx context.Context, v Visit, e Element) (c *Certificate, err error) {
+	var firstFailure error
+	err = offerFormulas(ctx, v, e, func(f *coq.Formulas, err error) bool {
+		if err == nil {
+			c, err = certificateOf(ctx, f, f.Subject, "")
+		}
+		firstFailure = cmp.Or(firstFailure, err)
+		return !coq.IsObstacle(err)
+	})
+	if c != nil {
+		return c, nil
+	}
+	return nil, cmp.Or(ctx.Err(), firstFailure, err)
+}
+
+// CertifyRounds writes a certificate for every count of rounds, from visits at three values of a size that are equal steps apart.
+func CertifyRounds(ctx context.Context, size string, visit func(which int) (Visit, error), e Element) (*Certificate, error) {
+	var executed [3]*coq.Formulas
+	for i := range executed {
+		v, err := visit(i)
+		if err != nil {
+			return nil, err
+		}
+		var failure error
+		err = offerFormulas(ctx, v, e, func(f *coq.Formulas, err error) bool {
+			executed[i], failure = f, err
+			return true
+		})
+		if err = cmp.Or(err, failure); err != nil {
+			return nil, err
+		} else if !executed[i].HasLoop() {
+			return nil, coq.ErrNoGrowth
+		}
+	}
+	f, err := coq.Stretch(executed, size)
 	if err != nil {
 		return nil, err
 	}
-	dims := dimsOf(sides)
+	return certificateOf(ctx, f, executed[len(executed)-1].Subject, size)
+}
+
+func certificateOf(ctx context.Context, f *coq.Formulas, s *coq.Subject, grows string) (*Certificate, error) {
+	text, err := f.Write(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &Certificate{s.Tensor, s.Index, s.Sizes, grows, text}, nil
+}
+
+// offerFormulas reads those of an element until they are accepted, each time with more of their loops written out.
+func offerFormulas(ctx context.Context, v Visit, e Element, accept func(*coq.Formulas, error) bool) error {
+	s, err := subjectOf(v, e)
+	if err != nil {
+		return err
+	}
+	offset := indices.Ravel(s.Index, s.Dims[s.Tensor])
+	if !v.IsByClasses() {
+		x, err := executeWhole(ctx, v.Sides, s, offset)
+		if err == nil {
+			accept(coq.Read(s, x))
+		}
+		return err
+	}
+	if err := requireChosen(v.Sides, Element{s.Tensor, s.Index}); err != nil {
+		return err
+	}
+	isAccepted, isFirst := false, true
+	problem, err := symmetry.Execute(ctx, v.Sides, s.Tensor, offset, func(x symmetry.Executed) bool {
+		f, err := coq.Read(s, &coq.Execution{Goal: x.Goal, Arena: x.Terms.Arena, Terms: x.Terms, Line: sourceLines(x.Sides)})
+		isAccepted = isFirst && err == nil && accept(f.Rolled()) || accept(f, err)
+		isFirst = false
+		return isAccepted
+	})
+	if err != nil || isAccepted {
+		return err
+	}
+	return coq.Obstacle("the element could not be written out. " + problem)
+}
+
+func subjectOf(v Visit, asked Element) (*coq.Subject, error) {
+	e, err := choose(v.Sides, asked)
+	if err != nil {
+		return nil, err
+	}
 	s := &coq.Subject{
-		Programs: [2]string{sides[0].Name(), sides[1].Name()}, Element: e.Tensor + indices.Subscript(e.Index),
-		About: []string{describeSizes(sizes), strings.Join(describeRuns(sides, arrangements), " ")}, Shapes: map[string]string{},
-		Strict: sides.Strict(),
+		Programs: [2]string{v.Sides[0].Name(), v.Sides[1].Name()}, Tensor: e.Tensor, Index: e.Index, Sizes: v.Sizes, Dims: dimsOf(v.Sides),
+		About: []string{strings.Join(describeRuns(v.Sides, v.Arrangements), " ")}, Strict: v.Sides.Strict(),
 	}
-	for name, shape := range dims {
-		s.Shapes[name] = indices.Subscript(shape)
+	if asked.Index == nil && v.IsByClasses() { // under a causal mask, or in a scan, the last element has the most rounds
+		last := lists.Map(s.Dims[e.Tensor], func(size int64) int64 { return size - 1 })
+		if compared, _ := symmetry.Compared(v.Sides, e.Tensor); hasElement(compared, indices.Ravel(last, s.Dims[e.Tensor])) {
+			s.Index = last
+		}
 	}
-	for _, t := range sides[0].Inputs.Tensors {
+	for _, t := range v.Sides[0].Inputs.Tensors {
 		if t.Structure != "" {
 			s.About = append(s.About, fmt.Sprintf("%s is declared %s. The formulas already make use of that, "+
 				"so they stand for the programs only at such inputs.", t.Name, t.Structure))
 		}
 	}
-	certify := certifyWhole
-	if sides[0].Run.IsDelegated {
-		certify = certifyByClasses
-	}
-	text, err := certify(ctx, sides, s, e.Tensor, indices.Ravel(e.Index, dims[e.Tensor]))
-	if err != nil {
-		return nil, err
-	}
-	return &Certificate{e.Tensor, e.Index, sizes, text}, nil
+	return s, nil
 }
 
-func describeSizes(sizes map[string]int64) string {
-	if len(sizes) == 0 {
-		return "The theorem is about this one element."
-	}
-	each := lists.Map(slices.Sorted(maps.Keys(sizes)), func(name string) string { return fmt.Sprintf("%s=%d", name, sizes[name]) })
-	return "The theorem is about this one element, at " + strings.Join(each, ", ") + ", and at no other size."
-}
-
-func certifyWhole(ctx context.Context, sides pass.Pair, s *coq.Subject, tensor string, offset int64) (string, error) {
+func executeWhole(ctx context.Context, sides pass.Pair, s *coq.Subject, offset int64) (*coq.Execution, error) {
 	var executed pass.Pair
 	var values [2]term.Term
 	for side, p := range sides {
 		run, err := p.Rerun(ctx, term.Faithful)
 		if err != nil {
-			return "", err
+			return nil, err
 		}
 		if run.Stopped != nil {
-			return "", coq.Obstacle(fmt.Sprintf("%s did not run to its end with every operation kept: %v", p.Name(), run.Stopped))
+			return nil, coq.Obstacle(fmt.Sprintf("%s did not run to its end with every operation kept: %v", p.Name(), run.Stopped))
 		}
-		t := run.Tensors[tensor]
+		t := run.Tensors[s.Tensor]
 		value, blank := run.Result(t, offset)
 		if blank != term.False || sides.IsPartial() && !t.Buffer.IsWritten(offset) {
-			return "", coq.Obstacle(fmt.Sprintf("%s may leave %s unwritten", p.Name(), s.Element))
+			return nil, coq.Obstacle(fmt.Sprintf("%s may leave %s%s unwritten", p.Name(), s.Tensor, indices.Subscript(s.Index)))
 		}
 		again := *p
 		again.Run = run
 		executed[side], values[side] = &again, value
 	}
-	s.Goal = witness.Goal{Left: values[0], Right: values[1], Type: executed[0].Run.Tensors[tensor].Buffer.Type}
-	s.Arena, s.Line = executed.Arena(), sourceLines(executed)
-	return coq.Write(ctx, s)
+	goal := witness.Goal{Left: values[0], Right: values[1], Type: executed[0].Run.Tensors[s.Tensor].Buffer.Type}
+	return &coq.Execution{Goal: goal, Arena: executed.Arena(), Line: sourceLines(executed)}, nil
 }
 
-func certifyByClasses(ctx context.Context, surveyed pass.Pair, s *coq.Subject, tensor string, offset int64) (string, error) {
-	if compared, _ := symmetry.Compared(surveyed, tensor); surveyed.IsPartial() && !hasElement(compared, offset) {
-		return "", fmt.Errorf("the chosen blocks do not write %s in both programs", s.Element)
-	}
-	var text string
-	var firstFailure error
-	problem, err := symmetry.Execute(ctx, surveyed, tensor, offset, func(x symmetry.Executed) bool {
-		s.Goal, s.Terms, s.Arena, s.Line = x.Goal, x.Terms, x.Terms.Arena, sourceLines(x.Sides)
-		written, err := coq.Write(ctx, s)
-		text, firstFailure = written, cmp.Or(firstFailure, err)
-		_, isObstacle := errors.AsType[coq.Obstacle](err)
-		return !isObstacle
-	})
-	if text != "" {
-		return text, nil
-	}
-	return "", cmp.Or[error](err, ctx.Err(), firstFailure, coq.Obstacle("the element could not be written out. "+problem))
-}
-
-func sourceLines(sides pass.Pair) func(int, term.Origin) (position, text string) {
-	return func(side int, origin term.Origin) (position, text string) {
+func sourceLines(sides pass.Pair) func(int, term.Origin) coq.Line {
+	return func(side int, origin term.Origin) coq.Line {
 		p := sides[side]
 		at := p.Locate(machine.Site(p.Run.Arena.SiteOf(origin)))
-		if at.Line == 0 {
-			return "", ""
-		}
-		return fmt.Sprintf("line %d", at.Line), at.Text
+		return coq.Line{Number: at.Line, Text: at.Text}
 	}
 }

@@ -19,11 +19,10 @@ func ProveByClasses(ctx context.Context, surveyed pass.Pair, arrangements int, e
 	if err != nil {
 		return nil, err
 	}
-	offset := indices.Ravel(e.Index, dimsOf(surveyed)[e.Tensor])
-	if compared, _ := symmetry.Compared(surveyed, e.Tensor); surveyed.IsPartial() && !hasElement(compared, offset) {
-		return nil, fmt.Errorf("the chosen blocks do not write %s%s in both programs", e.Tensor, indices.Subscript(e.Index))
+	if err := requireChosen(surveyed, e); err != nil {
+		return nil, err
 	}
-	account, isProved, err := symmetry.Explain(ctx, surveyed, e.Tensor, offset)
+	account, isProved, err := symmetry.Explain(ctx, surveyed, e.Tensor, indices.Ravel(e.Index, dimsOf(surveyed)[e.Tensor]))
 	if err != nil || !isProved {
 		return nil, cmp.Or(err, errors.New("that element could not be proved again: ask the question again"))
 	}
@@ -57,4 +56,13 @@ func ProveByClasses(ctx context.Context, surveyed pass.Pair, arrangements int, e
 			"Their terms are equal, and both programs take each of those equally often.")
 	}
 	return proof, err
+}
+
+// requireChosen returns an error if only some blocks were run, and they do not write an element.
+func requireChosen(surveyed pass.Pair, e Element) error {
+	compared, _ := symmetry.Compared(surveyed, e.Tensor)
+	if surveyed.IsPartial() && !hasElement(compared, indices.Ravel(e.Index, dimsOf(surveyed)[e.Tensor])) {
+		return fmt.Errorf("the chosen blocks do not write %s%s in both programs", e.Tensor, indices.Subscript(e.Index))
+	}
+	return nil
 }

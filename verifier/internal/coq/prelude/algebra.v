@@ -73,3 +73,18 @@ Proof.
   rewrite <- (Rinv_inv b). apply Rinv_0_lt_compat.
   rewrite <- (exp_splits terms _ eq_refl) in equal. pose proof (exp_pos (exponent terms)). nra.
 Qed.
+
+(* An inverse that the proof never cancels needs no hypothesis. The name hides it from the tactic field. *)
+Definition inverse (a : R) : R := / a.
+
+Lemma inverse_twice a : inverse (inverse a) = a.
+Proof. apply Rinv_inv. Qed.
+
+Lemma inverse_splits a k k' factors : a = k * fold_right Rmult 1 factors -> k * k' = 1 -> / a = k' * fold_right Rmult 1 (map inverse factors).
+Proof.
+  intros -> <-%inverse_is. rewrite Rinv_mult. apply f_equal.
+  induction factors as [|x rest IH]; simpl; [apply Rinv_1|]. rewrite Rinv_mult, IH. reflexivity.
+Qed.
+
+(* Coq opens these last when it compares two terms, or it might carry out every round of a loop. *)
+Strategy 10 [Rmax Rmin Rabs exp ln sqrt sin cos tan atan sinh cosh tanh inverse less at_most same rounds rounds_beside].
