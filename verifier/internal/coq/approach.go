@@ -2,6 +2,7 @@ package coq
 
 import (
 	"context"
+	"math/bits"
 	"slices"
 
 	"warpproof/internal/lists"
@@ -9,20 +10,57 @@ import (
 	"warpproof/verifier/internal/term"
 )
 
+// An option is a law that a proof uses only if it must, since it may cost time or a hypothesis.
+type option uint16
+
+const (
+	cancels         option = 1 << iota // a divisor is taken not to be 0
+	splitsFinely                       // an exponential is a product over every monomial of its exponent
+	findsKinks                         // a choice whose values meet is a polynomial in max(d, 0)
+	talliesExtremes                    // long extremes are compared
+	opensFunctions                     // tanh and its relatives are written with exp
+	splitsProducts                     // a logarithm or a root of a product is taken factor by factor
+	dropsSentinels                     // a huge constant is taken to lose every maximum
+	takesCases
+)
+
 // An approach is how to go about a proof. The plainest that works gives the theorem with the fewest hypotheses.
 type approach struct {
-	readings        []reading.Reading
-	cancels         bool // a divisor is taken not to be 0
-	splitsFinely    bool // an exponential is a product over every monomial of its exponent
-	talliesExtremes bool // long extremes are compared
-	opensFunctions  bool // tanh and its relatives are written with exp
-	dropsSentinels  bool // a huge constant is taken to lose every maximum
+	options  option
+	readings []reading.Reading
 }
 
-// isOfUse reports whether the formulas have something for each option to act on.
-func (g *graph) isOfUse(a approach) bool {
-	return (!a.cancels || g.hasDivision) && (!a.splitsFinely || g.hasExponential) && (!a.talliesExtremes || g.hasLongExtreme) &&
-		(!a.opensFunctions || g.hasHyperbolic) && (!a.dropsSentinels || g.hasSentinel)
+func (a approach) has(o option) bool { return a.options&o != 0 }
+
+// optionsFor returns those that have something to act on in a node.
+func optionsFor(n *node) option {
+	switch isCall := n.op == term.Call; {
+	case n.kind == number && len(n.huge) > 0:
+		return dropsSentinels
+	case n.op == term.Div:
+		return cancels
+	case n.op == term.Max || n.op == term.Min || n.op == term.Abs || n.op == term.Select:
+		return findsKinks | takesCases
+	case isCall && term.Sinh <= n.f && n.f <= term.Tanh:
+		return opensFunctions | splitsFinely | cancels
+	case isCall && n.f == term.Exp:
+		return splitsFinely
+	case n.isCallOfProduct():
+		return splitsProducts
+	}
+	return 0
+}
+
+// combinations returns those of up to three options, the fewest first, and those with cases last.
+func combinations() (all []option) {
+	for options := range takesCases << 1 {
+		if bits.OnesCount16(uint16(options)) <= 3 {
+			all = append(all, options)
+		}
+	}
+	cost := func(o option) int { return int(o&takesCases) + bits.OnesCount16(uint16(o)) }
+	slices.SortStableFunc(all, func(a, b option) int { return cost(a) - cost(b) })
+	return all
 }
 
 // certificate tries the approaches from the plainest on, and then drops the readings that are not needed.
@@ -33,28 +71,22 @@ func (g *graph) certificate(ctx context.Context, claims []claim) (text string) {
 	}
 	var last error
 	works := func(a approach) bool {
-		err := catch(func() {
-			p := newProver(ctx, g, a)
-			p.settle(claims)
-			text = p.file(claims, lists.Map(claims, p.conclusion))
-		})
+		err := catch(func() { text = g.follow(ctx, a, claims) })
 		if err != nil && !IsObstacle(err) {
 			panic(err)
-		} else if !a.splitsFinely && !a.opensFunctions {
+		} else if a.options&^cancels == 0 {
 			last = err
 		}
 		return err == nil
 	}
-	for options := range 1 << 5 {
+	for _, options := range combinations() {
 		for _, readings := range ways {
-			a := approach{readings, options&1 != 0, options&2 != 0, options&4 != 0, options&8 != 0, options&16 != 0}
-			if !g.isOfUse(a) || !works(a) {
+			a := approach{options, readings}
+			if options&^g.useful != 0 || !works(a) {
 				continue
 			}
 			for i := len(readings) - 1; i >= 0; i-- {
-				fewer := a
-				fewer.readings = slices.Delete(slices.Clone(a.readings), i, i+1)
-				if works(fewer) {
+				if fewer := (approach{options, slices.Delete(slices.Clone(a.readings), i, i+1)}); works(fewer) {
 					a = fewer
 				}
 			}
@@ -64,9 +96,26 @@ func (g *graph) certificate(ctx context.Context, claims []claim) (text string) {
 	panic(last)
 }
 
-// settle finds every claim to hold. Its first rounds learn which exponentials and which long sums there are.
+// follow returns the certificate that an approach gives.
+func (g *graph) follow(ctx context.Context, a approach, claims []claim) string {
+	p := newProver(ctx, g, a, newTheorem())
+	if a.has(takesCases) {
+		p.options &^= cancels // only the proof of each case may assume that
+		p.settle(claims)
+		return p.file(claims, lists.Map(claims, func(c claim) string { return p.newBranch(a, facts{}, nil).prove(c) }))
+	}
+	p.settle(claims)
+	return p.file(claims, lists.Map(claims, p.conclusion))
+}
+
+// settle finds the forms of some claims. Its first rounds learn which exponentials and which long sums there are.
 func (p *prover) settle(claims []claim) {
 	const mostRounds = 6
+	for _, c := range claims {
+		for _, n := range unguardedIn(c.sides[:]) {
+			p.isUnguarded[n.id] = true
+		}
+	}
 	for round := 1; round == 1 || p.hasGrown && round <= mostRounds; round++ {
 		p.startAgain()
 		err := catch(func() {
@@ -76,15 +125,11 @@ func (p *prover) settle(claims []claim) {
 				}
 			}
 			for _, c := range claims {
-				p.formOf(c.sides[0])
-				p.formOf(c.sides[1])
+				p.polysOf(c.sides[:])
 			}
 		})
 		if err != nil && (!p.hasGrown || !IsObstacle(err)) {
 			panic(err)
 		}
-	}
-	for _, c := range claims {
-		p.eliminate(c)
 	}
 }

@@ -183,6 +183,9 @@ func (p *prover) meaningOf(n *node) *meaning {
 	return memo.Get(p.meanings, n, func() *meaning {
 		other, script := p.hyperbolicMeaning(n)
 		if other == nil {
+			other, script = p.productMeaning(n)
+		}
+		if other == nil {
 			other, script = p.extremeMeaning(n)
 		}
 		if other == nil {
@@ -191,7 +194,7 @@ func (p *prover) meaningOf(n *node) *meaning {
 		m := &meaning{node: other}
 		m.lemma = func() string {
 			return memo.Get(p.written, any(m), func() string {
-				return p.lemma(n.name+"_means", n.params, p.text(n)+" = "+p.text(other), script())
+				return p.lemma(p.nameFor(n, "means"), n.params, p.text(n)+" = "+p.text(other), script())
 			})
 		}
 		return m

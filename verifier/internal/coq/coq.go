@@ -108,7 +108,7 @@ func (f *Formulas) HasLoop() bool {
 
 // Write returns the text of a certificate. The error is an Obstacle, or the context's.
 func (f *Formulas) Write(ctx context.Context) (text string, err error) {
-	const mostUnshared, fewestShared = 1 << 15, 1 << 7
+	const mostUnshared, fewestShared = 1 << 13, 1 << 7
 	var views []bool
 	if len(f.nodes) >= fewestShared || f.HasLoop() {
 		views = append(views, true)

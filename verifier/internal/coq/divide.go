@@ -2,7 +2,6 @@ package coq
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -17,8 +16,8 @@ import (
 func (p *prover) quotientForm(n *node) *form {
 	divisor, invert := n.args[1], p.keptInverse
 	if len(p.formOf(divisor).poly) == 0 {
-		refuse("a division %s is by 0", p.describe(n))
-	} else if p.cancels {
+		return p.undefinedForm(n, "a division %s is by 0")
+	} else if p.has(cancels) {
 		invert = p.cancellingInverse
 	}
 	inverse, script := invert(divisor, n)
@@ -97,7 +96,7 @@ func (p *prover) factorsOf(divisor, user *node) product {
 	for _, factor := range factors.monomial {
 		if a := factor.atom; a.nonzero == nil && !a.isExponential {
 			a.nonzero = func() string {
-				return fmt.Sprintf("intro zero; apply %s; %srewrite zero; ring", p.assume(divisor, user, "%s <> 0"),
+				return fmt.Sprintf("intro zero; apply %s; %srewrite zero; ring", p.assume(divisor, user, isNotZero),
 					p.rewritingAsFactors(divisor, factors))
 			}
 		}
@@ -109,10 +108,7 @@ func (p *prover) divisorOf(sum poly, user *node) *atom {
 	a := p.intern(atom{format: "%s", operands: []poly{sum}, source: user, isDivisor: true})
 	a.degree, a.equals = 1, sum
 	a.relation = func() string { return fmt.Sprintf("(Rfunctions.pow_1 %s)", p.atomText(a)) }
-	mayNotBePositive := func(own product) bool {
-		return own.coefficient.Sign() < 0 || slices.ContainsFunc(own.monomial, func(factor power) bool { return !factor.isExponential })
-	}
-	if !slices.ContainsFunc(slices.Collect(maps.Values(sum)), mayNotBePositive) {
+	if sum.isPositive() {
 		a.nonzero = func() string { return unfolding(p.nameOf(a)) + "apply not_eq_sym, Rlt_not_eq; positive" }
 	}
 	return a
@@ -214,7 +210,7 @@ func noun(n *node) string {
 func (p *prover) conclusion(c claim) string {
 	steps := p.eliminate(c)
 	if len(steps) == 0 {
-		return p.opening().rewrite(c.sides[:]...).then("reflexivity")
+		return p.opening().rewrite(c.sides[:]...).then("reflexivity.")
 	}
 	script := []string{p.opening().rewrite(c.sides[:]...).then("apply Rminus_diag_uniq")}
 	for _, s := range steps {
@@ -226,5 +222,5 @@ func (p *prover) conclusion(c claim) string {
 		script = append(script, fmt.Sprintf("refine (by_equation _ %s %s (%s ^ %d) %s %s _ _); [%s |]", rest, factor,
 			p.atomText(s.atom), s.atom.degree, p.polyText(s.atom.equals), s.atom.relation(), p.algebra()))
 	}
-	return strings.Join(append(script, "reflexivity"), ".\n  ")
+	return strings.Join(append(script, "reflexivity."), ".\n  ")
 }

@@ -51,7 +51,7 @@ func (p *prover) extremeForm(n *node) *form {
 	const mostWrittenOut = 3
 	p.preludes["extremes"] = true
 	t, members := p.nestOf(n), map[string]poly{}
-	if p.talliesExtremes || slices.ContainsFunc(t.members, func(member *node) bool { return p.extremeOf(member) == n.op }) {
+	if p.has(talliesExtremes) || slices.ContainsFunc(t.members, func(member *node) bool { return p.extremeOf(member) == n.op }) {
 		return p.longExtremeForm(n)
 	}
 	for _, member := range p.polysOf(t.members) {
@@ -141,7 +141,7 @@ func (p *prover) extremeMeaning(n *node) (_ *node, script func() string) {
 			return fill("exact (%s_%s %s %s)", []any{prefixes[cond.op], prefixes[op], cond.args[0], cond.args[1]})
 		}
 	}
-	for i := 0; i < 2 && p.dropsSentinels && (n.op == term.Max || n.op == term.Min); i++ {
+	for i := 0; i < 2 && p.has(dropsSentinels) && (n.op == term.Max || n.op == term.Min); i++ {
 		sentinel, other := n.args[i], n.args[1-i]
 		condition, size := sentinel.String()+" <= %s", -sentinel.literal.Value
 		if n.op == term.Min {

@@ -121,7 +121,7 @@ func (p *prover) file(claims []claim, scripts []string) string {
 			name = fmt.Sprintf("equal%d", i+1)
 			fmt.Fprintf(&file, "\n%s", comment("Where "+c.given+"."))
 		}
-		fmt.Fprintf(&file, "\nTheorem %s : %s = %s.\nProof.\n  %s.\nQed.\n", name, c.sides[0], c.sides[1], scripts[i])
+		fmt.Fprintf(&file, "\nTheorem %s : %s = %s.\nProof.\n  %s\nQed.\n", name, c.sides[0], c.sides[1], strings.TrimSpace(scripts[i]))
 	}
 	file.WriteString("\nEnd Certificate.\n")
 	return file.String()

@@ -34,7 +34,7 @@ func (p *prover) callForm(n *node) *form {
 	if a := f.lone(); n.f == term.Sqrt && a.degree == 0 {
 		a.degree, a.equals = 2, a.operands[0]
 		a.relation = func() string {
-			hypothesis := p.assume(n.args[0], n, "0 <= %s")
+			hypothesis := p.assume(n.args[0], n, isNotNegative)
 			if lemma := p.lemmaOf(n.args[0]); lemma != "" {
 				hypothesis = fmt.Sprintf("(eq_ind _ (Rle 0) %s _ %s)", hypothesis, lemma)
 			}
@@ -118,7 +118,7 @@ func (p *prover) exponentialForm(n *node) *form {
 	const greatestPower = 16
 	parts := map[string]poly{}
 	for key, own := range p.formOf(n.args[0]).poly {
-		isApart := p.splitsFinely || slices.ContainsFunc(own.monomial, func(factor power) bool { return factor.isPivot })
+		isApart := p.has(splitsFinely) || slices.ContainsFunc(own.monomial, func(factor power) bool { return factor.isPivot })
 		if !isApart {
 			key = "the rest"
 		}
@@ -177,7 +177,7 @@ func (p *prover) exponents(m monomial) (list string, names []string) {
 func (p *prover) logarithmForm(n *node) *form {
 	x := p.formOf(n.args[0]).poly
 	if len(x) == 0 {
-		refuse("a logarithm %s is of 0", p.describe(n))
+		return p.undefinedForm(n, "a logarithm %s is of 0")
 	}
 	exponentials, _ := x.content().split(func(a *atom) bool { return a.isExponential })
 	rest, result := x.times(product{one(), exponentials}.inverse().poly()), poly{}
@@ -207,13 +207,13 @@ func (p *prover) logarithmForm(n *node) *form {
 			last = "rewrite Rpower.ln_1; "
 		}
 		return fmt.Sprintf("%srefine (eq_trans (%s %s _ %s %s _) _); [%s | %s]", unfolding(n.name), law, list, text,
-			p.assume(n.args[0], n, "0 < %s"), factors, last+unfolding(append(names, "exponent")...)+p.algebra())
+			p.assume(n.args[0], n, isPositive), factors, last+unfolding(append(names, "exponent")...)+p.algebra())
 	}}
 }
 
 // hyperbolicMeaning follows the definitions in Coq's library.
 func (p *prover) hyperbolicMeaning(n *node) (_ *node, script func() string) {
-	if !p.opensFunctions || n.kind != operation || n.op != term.Call || n.f < term.Sinh || n.f > term.Tanh {
+	if !p.has(opensFunctions) || n.kind != operation || n.op != term.Call || n.f < term.Sinh || n.f > term.Tanh {
 		return nil, nil
 	}
 	rising, falling := p.compute(n, term.Call, n.args[0]), p.compute(n, term.Call, p.compute(n, term.Neg, n.args[0]))
@@ -221,4 +221,33 @@ func (p *prover) hyperbolicMeaning(n *node) (_ *node, script func() string) {
 		return p.compute(n, term.Div, p.compute(n, op, rising, falling), p.number(2, term.F64))
 	})
 	return append(halves, p.compute(n, term.Div, halves...))[n.f-term.Sinh], func() string { return "reflexivity" }
+}
+
+func (n *node) isCallOfProduct() bool {
+	isCall := n.kind == operation && n.op == term.Call && (n.f == term.Log || n.f == term.Sqrt)
+	return isCall && n.args[0].kind == operation && (n.args[0].op == term.Mul || n.args[0].op == term.Div)
+}
+
+// productMeaning takes a logarithm or a root of each factor.
+func (p *prover) productMeaning(n *node) (_ *node, script func() string) {
+	if !p.has(splitsProducts) || !n.isCallOfProduct() {
+		return nil, nil
+	}
+	inner := n.args[0]
+	op, conditions := inner.op, [2]string{isNotNegative, isNotNegative}
+	if n.f == term.Log {
+		op, conditions = map[term.Op]term.Op{term.Mul: term.Add, term.Div: term.Sub}[op], [2]string{isPositive, isPositive}
+	} else if op == term.Div {
+		conditions[1] = isPositive
+	}
+	each := lists.Map(inner.args, func(factor *node) *node {
+		own := p.compute(n, term.Call, factor)
+		own.f = n.f
+		return own
+	})
+	return p.compute(n, op, each...), func() string {
+		law := functionName(n.f) + map[term.Op]string{term.Mul: "_mult", term.Div: "_div"}[inner.op]
+		return fmt.Sprintf("exact (%s %s %s %s %s)", law, inner.args[0], inner.args[1],
+			p.assume(inner.args[0], n, conditions[0]), p.assume(inner.args[1], n, conditions[1]))
+	}
 }

@@ -20,11 +20,9 @@ type graph struct {
 	isShared bool
 
 	// These are of the nodes that the claims use.
-	used                                    []*node // arguments first
-	literals                                []reading.Literal
-	hasHyperbolic, hasSentinel, hasDivision bool
-	hasExponential, hasLongExtreme          bool
-	isUnguarded                             map[int]bool // by id, those that count whichever way each selection goes
+	used     []*node // arguments first
+	literals []reading.Literal
+	useful   option // those that have something to act on
 }
 
 // A claim is that two nodes are equal, perhaps where the integer inputs have some values.
@@ -41,7 +39,6 @@ func identifier(name string) string {
 
 func newGraph(s *subject) *graph {
 	g := &graph{subject: s, nodes: map[nodeKey]*node{}, prefixes: [2]string{identifier(s.Programs[0]), identifier(s.Programs[1])}}
-	g.isUnguarded = map[int]bool{}
 	if g.prefixes[0] == g.prefixes[1] {
 		g.prefixes = [2]string{"first", "second"}
 	}
@@ -123,7 +120,6 @@ func (g *graph) useAll(claims []claim) {
 	for side := range g.Programs {
 		for _, c := range claims {
 			g.use(c.sides[side], 0)
-			g.markUnguarded(c.sides[side])
 			c.sides[side].isFactor = true
 		}
 	}
@@ -158,30 +154,12 @@ func (g *graph) use(n *node, depth term.Depth) {
 	case n.kind == number:
 		n.name = fmt.Sprintf("constant%d", len(g.used)+1)
 		lists.AddOnce(&g.literals, reading.Literal{Value: size, Type: n.literal.Type})
-		g.hasSentinel = g.hasSentinel || size >= term.LeastMask
 	default:
 		n.name = fmt.Sprintf("%s_%d", g.prefixes[n.side], len(g.used)+1)
-		g.hasHyperbolic = g.hasHyperbolic || n.op == term.Call && term.Sinh <= n.f && n.f <= term.Tanh
-		g.hasExponential = g.hasExponential || n.op == term.Call
-		g.hasDivision = g.hasDivision || n.op == term.Div
 	}
-	if g.used = append(g.used, n); len(g.used) > mostDefinitions {
+	g.used, g.useful = append(g.used, n), g.useful|optionsFor(n)
+	if len(g.used) > mostDefinitions {
 		refuse("the element takes more than %d different operations, which is too many to write out", mostDefinitions)
-	}
-}
-
-func (g *graph) markUnguarded(root *node) {
-	for pending := []*node{root}; len(pending) > 0; pending = pending[1:] {
-		n := pending[0]
-		if g.isUnguarded[n.id] {
-			continue
-		}
-		g.isUnguarded[n.id] = true
-		if n.kind == operation && n.op == term.Select {
-			pending = append(pending, n.args[0])
-		} else {
-			pending = append(pending, n.args...)
-		}
 	}
 }
 

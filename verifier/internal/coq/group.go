@@ -151,13 +151,7 @@ func (p *prover) regrouped(n *node, raw *form) *form {
 			grouped = fmt.Sprintf("(%s * %s + %s)", factor, sum, grouped)
 			congruence = fmt.Sprintf("(f_equal2 Rplus (f_equal (Rmult %s) %s) %s)", factor, gathered, congruence)
 		}
-		first := p.opening()
-		if raw.isUnfolded {
-			first.unfold(n)
-		} else {
-			first.lemmas = []string{p.lemma(p.newName("ungrouped"), n.params, p.text(n)+" = "+p.polyText(raw.poly), raw.script())}
-		}
-		p.polyText(raw.poly)
+		first := p.openingRaw(n, raw)
 		first.lemmas = append(first.lemmas, renamings...)
 		return strings.Join([]string{
 			"transitivity " + grouped, fmt.Sprintf("[%s | refine (eq_trans %s _)", first.then(p.algebra()), congruence), p.algebra() + "]",

@@ -199,9 +199,9 @@ func (p *prover) induction(n *node, parts []part, w *weight) string {
 	p.text(n)
 	script, own := ofRound.then(p.algebra()), round.at(n.level)|values
 	fmt.Fprintln(&p.proof, comment("One round of the loop "+p.describe(n)+", and then all of them, by induction."))
-	oneRound := p.lemma(n.name+"_step", n.params|own, step.String()+" = "+inRound, script)
+	oneRound := p.lemma(p.nameFor(n, "step"), n.params|own, step.String()+" = "+inRound, script)
 	same := "open_pieces; " + unfolding(a.functions...) + "alike"
 	script = fmt.Sprintf("%srefine (eq_trans (%s) _); [%s | intros %s; refine (eq_trans %s _); %s | %s]", unfolding(n.name), law, premises,
 		own.names(), oneRound, same, same)
-	return fmt.Sprintf("rewrite %s; %s", p.lemma(n.name+"_rounds", n.params, n.String()+" = "+inAll, script), ofAll.then(p.algebra()))
+	return fmt.Sprintf("rewrite %s; %s", p.lemma(p.nameFor(n, "rounds"), n.params, n.String()+" = "+inAll, script), ofAll.then(p.algebra()))
 }

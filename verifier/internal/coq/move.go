@@ -197,7 +197,7 @@ func (p *prover) instanceForm(n *node) *form {
 	if general.script != nil || general.lemma != "" {
 		f.script = func() string {
 			p.lemmaOf(n.shape)
-			known := n.cursors.applied(n.shape.name+"_is", n.shape.params)
+			known := n.cursors.applied(p.nameFor(n.shape, "is"), n.shape.params)
 			return fmt.Sprintf("refine (eq_trans %s _); %s", known, m.movedEquality(general.poly, "", ""))
 		}
 	}

@@ -47,6 +47,7 @@ type node struct {
 	// huge has the constants in it that are infinite, NaN or as large as a mask.
 	huge        []*node
 	isAuxiliary bool // only the proof has it
+	isWritten   bool // if it is auxiliary, its definition is in the proof
 
 	id       int
 	name     string // or "" if it is written out wherever it is used

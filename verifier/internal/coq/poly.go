@@ -246,3 +246,31 @@ func (p poly) content() (common monomial) {
 	}
 	return common
 }
+
+// walk visits each atom of a poly, and those within it if the visit returns true.
+func (p poly) walk(visit func(*atom) bool) {
+	for _, a := range p.atoms() {
+		if visit(a) {
+			for _, operand := range a.operands {
+				operand.walk(visit)
+			}
+		}
+	}
+}
+
+// over reports false unless a divisor, which is no number, goes into a poly with no remainder.
+func (p poly) over(divisor poly) (quotient poly, ok bool) {
+	pivot, quotient := pivotOf(divisor), poly{}
+	isMultiple := func(own product) bool {
+		return !slices.ContainsFunc(pivot.monomial, func(factor power) bool { return own.exponentOf(factor.atom) < factor.exponent })
+	}
+	for rest, steps := p, len(p)+1; len(rest) > 0; steps-- {
+		own, isFound := lists.Find(rest.ordered(), isMultiple)
+		if !isFound || steps == 0 {
+			return nil, false
+		}
+		step := own.times(pivot.inverse()).poly()
+		quotient, rest = quotient.plus(step), rest.minus(step.times(divisor))
+	}
+	return quotient, true
+}

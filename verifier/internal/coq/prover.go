@@ -15,6 +15,7 @@ import (
 type prover struct {
 	*graph
 	approach
+	*theorem
 	ctx context.Context
 
 	forms    map[*node]*form
@@ -29,18 +30,22 @@ type prover struct {
 	findings map[[2]any][]finding
 	hasGrown bool // a unit or a pattern was learnt that earlier forms may lack
 
-	hypotheses, proof strings.Builder
-	written           map[any]string // the name of each thing that has been
-	names             int
-	isRead            map[*node]bool // constants that are variables with a hypothesis
-	preludes          map[string]bool
+	proof       strings.Builder
+	written     map[any]string // the name of each thing that has been
+	names       int
+	isUnguarded map[int]bool // by id, the nodes that count whichever way each selection goes
+
+	// These are of the prover of one case.
+	suffix    string          // of each name that it makes
+	originals map[*node]*node // of the copies that it compares
+	needs     []need
 }
 
-func newProver(ctx context.Context, g *graph, a approach) *prover {
+func newProver(ctx context.Context, g *graph, a approach, t *theorem) *prover {
 	return &prover{
-		graph: g, approach: a, ctx: ctx, forms: map[*node]*form{}, meanings: map[*node]*meaning{}, tallies: map[tallyKey]tally{},
+		graph: g, approach: a, theorem: t, ctx: ctx, forms: map[*node]*form{}, meanings: map[*node]*meaning{}, tallies: map[tallyKey]tally{},
 		atoms: map[string]*atom{}, units: map[string]*big.Rat{}, findings: map[[2]any][]finding{},
-		written: map[any]string{}, isRead: map[*node]bool{}, preludes: map[string]bool{},
+		written: map[any]string{}, isUnguarded: map[int]bool{},
 	}
 }
 
@@ -57,8 +62,11 @@ func (p *prover) startAgain() {
 
 func (p *prover) newName(stem string) string {
 	p.names++
-	return fmt.Sprintf("%s%d", stem, p.names)
+	return fmt.Sprintf("%s%d%s", stem, p.names, p.suffix)
 }
+
+// nameFor returns that of a lemma about a node, such as the one that says what it is.
+func (p *prover) nameFor(n *node, what string) string { return n.name + "_" + what + p.suffix }
 
 func (p *prover) define(stem string, open params, body string) string {
 	name := p.newName(stem)
@@ -70,22 +78,6 @@ func (p *prover) define(stem string, open params, body string) string {
 func (p *prover) lemma(name string, open params, statement, script string) string {
 	fmt.Fprintf(&p.proof, "Lemma %s%s : %s.\nProof. %s. Qed.\n", name, open.binders(), statement, script)
 	return applied(name, open)
-}
-
-// assume makes a condition on a node, such as "%s <> 0", a hypothesis of the theorem. A hypothesis has no guard and no range of
-// rounds, so one from the arm of a selection or from a loop would say too much, and could leave no input that meets them all.
-func (p *prover) assume(n, user *node, condition string) string {
-	if n.params != 0 || n.isAuxiliary {
-		refuse("an operation %s is only defined for some of the values that its loop may meet", p.describe(user))
-	}
-	if !p.isUnguarded[user.id] {
-		refuse("an operation %s is only defined for some values, and a selection guards it", p.describe(user))
-	}
-	return memo.Get(p.written, any([2]any{n, condition}), func() string {
-		name := p.newName("condition")
-		fmt.Fprintf(&p.hypotheses, "Hypothesis %s : %s. %s\n", name, fmt.Sprintf(condition, n), comment(p.describe(user)))
-		return name
-	})
 }
 
 // algebra is the tactic that closes an equation of two polys.
@@ -114,18 +106,16 @@ func (p *prover) compute(near *node, op term.Op, args ...*node) *node {
 func (p *prover) text(n *node) string {
 	if n.kind == instance {
 		p.text(n.shape)
-	} else if n.isAuxiliary {
-		memo.Get(p.written, any(n), func() string {
-			for _, arg := range n.args {
-				p.text(arg)
-			}
-			body := p.polyText(n.poly)
-			if n.kind != polynomial {
-				body = n.body()
-			}
-			fmt.Fprintf(&p.proof, "Definition %s%s := %s.\n", n.name, n.params.binders(), body)
-			return n.name
-		})
+	} else if n.isAuxiliary && !n.isWritten {
+		n.isWritten = true
+		for _, arg := range n.args {
+			p.text(arg)
+		}
+		body := p.polyText(n.poly)
+		if n.kind != polynomial {
+			body = n.body()
+		}
+		fmt.Fprintf(&p.proof, "Definition %s%s := %s.\n", n.name, n.params.binders(), body)
 	}
 	return n.String()
 }
@@ -144,7 +134,7 @@ func (p *prover) formOf(n *node) *form {
 		if err := p.ctx.Err(); err != nil {
 			panic(err)
 		}
-		f := p.rawForm(n)
+		f := p.reduced(n, p.rawForm(n))
 		const longSum = 12
 		if (n.isFactor || len(f.poly) >= longSum) && len(f.poly) > 1 && (len(p.patterns) > 0 || p.isShared) {
 			f = p.regrouped(n, f)
@@ -158,7 +148,7 @@ func (p *prover) lemmaOf(n *node) string {
 	f := p.formOf(n)
 	if f.lemma == "" && f.script != nil {
 		if script := f.script(); f.lemma == "" {
-			name := n.name + "_is"
+			name := p.nameFor(n, "is")
 			if n.kind == instance {
 				name = p.newName(n.shape.name + "_at")
 			}
@@ -218,6 +208,17 @@ func unfolding(names ...string) string {
 
 func (p *prover) opening(unfolded ...string) *opening { return &opening{prover: p, unfolded: unfolded} }
 
+// openingRaw returns the steps that turn a node into a form that is not its last.
+func (p *prover) openingRaw(n *node, raw *form) *opening {
+	text := p.polyText(raw.poly)
+	if raw.isUnfolded {
+		return p.opening().unfold(n)
+	} else if raw.script == nil {
+		return p.opening()
+	}
+	return &opening{prover: p, lemmas: []string{p.lemma(p.newName("at_first"), n.params, p.text(n)+" = "+text, raw.script())}}
+}
+
 func (p *prover) rawForm(n *node) *form {
 	if m := p.meaningOf(n); m != nil {
 		return &form{poly: p.formOf(m.node).poly, script: func() string {
@@ -239,6 +240,11 @@ func (p *prover) rawForm(n *node) *form {
 		return p.varyingForm(n)
 	case loop:
 		return p.loopForm(n)
+	}
+	if optionsFor(n)&findsKinks != 0 {
+		if f := p.kinkForm(n); f != nil {
+			return f
+		}
 	}
 	switch n.op {
 	case term.Max, term.Min:

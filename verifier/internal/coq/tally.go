@@ -85,22 +85,17 @@ func (p *prover) tallyNode(n *node, op term.Op) (_ *node, script func() string) 
 		if p.formOf(added).params()&state.at(n.level) != 0 {
 			refuse("a round of the loop %s takes its own extreme more than once", p.describe(n))
 		}
-		return fmt.Sprintf("refine (tallies_rounds _ %s _ _ (fun%s bar => %s) _ %s _ _); [intros %s; exact %s | intros; rewrite !%s_is; reflexivity]",
+		p.lemmaOf(added)
+		return fmt.Sprintf("refine (tallies_rounds _ %s _ _ (fun%s bar => %s) _ %s _ _); [intros %s; exact %s | intros; rewrite !%s; reflexivity]",
 			stepText(n.args[1], n.level, state), own.binders(), p.text(added), proofOf(n.args[0]), own.names(),
-			fmt.Sprintf("(tallies_more _ _ _ %s %s)", sofar, proofOf(n.args[1])), p.nameWithLemma(added))
+			fmt.Sprintf("(tallies_more _ _ _ %s %s)", sofar, proofOf(n.args[1])), p.nameFor(added, "is"))
 	}
-}
-
-// nameWithLemma returns the name of a node, once its lemma is written.
-func (p *prover) nameWithLemma(n *node) string {
-	p.lemmaOf(n)
-	return n.name
 }
 
 // longExtremeForm is an atom that only the node is equal to, or else the first extreme that had its tally.
 func (p *prover) longExtremeForm(n *node) *form {
-	p.hasLongExtreme = true
-	if !p.talliesExtremes || n.params != 0 {
+	p.useful |= talliesExtremes
+	if !p.has(talliesExtremes) || n.params != 0 {
 		return p.opaque(n)
 	}
 	op := p.extremeOf(n)

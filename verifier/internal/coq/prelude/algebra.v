@@ -23,6 +23,12 @@ Proof. intros -> ->. ring. Qed.
 Lemma by_equation p q factor a b : a = b -> p = q + factor * (a - b) -> q = 0 -> p = 0.
 Proof. intros -> -> ->. ring. Qed.
 
+Lemma by_inverse p q factor a : a = 1 -> p = q + factor * (a - 1) -> p = q.
+Proof. intros -> ->. ring. Qed.
+
+Lemma ln_div a b : 0 < a -> 0 < b -> ln (a / b) = ln a - ln b.
+Proof. intros. unfold Rdiv. rewrite ln_mult, ln_Rinv; auto using Rinv_0_lt_compat. Qed.
+
 Ltac nonzero :=
   lazymatch goal with
   | |- _ /\ _ => split; nonzero
