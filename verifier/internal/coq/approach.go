@@ -24,6 +24,9 @@ const (
 	takesCases
 )
 
+// mostWork is where the search gives up on further options, so that a refusal comes in a few seconds.
+const mostWork = 300_000
+
 // An approach is how to go about a proof. The plainest that works gives the theorem with the fewest hypotheses.
 type approach struct {
 	options  option
@@ -82,7 +85,7 @@ func (g *graph) certificate(ctx context.Context, claims []claim) (text string) {
 	for _, options := range combinations() {
 		for _, readings := range ways {
 			a := approach{options, readings}
-			if options&^g.useful != 0 || !works(a) {
+			if options&^g.useful != 0 || options&^cancels != 0 && g.work > mostWork || !works(a) {
 				continue
 			}
 			for i := len(readings) - 1; i >= 0; i-- {

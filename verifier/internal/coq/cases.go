@@ -169,7 +169,7 @@ func (b *branch) prove(c claim) string {
 	err := catch(func() { b.conclude(copied) })
 	if err == nil {
 		return b.script.String()
-	} else if !IsObstacle(err) || len(b.open) == 0 || len(b.premises) == deepest {
+	} else if !IsObstacle(err) || len(b.open) == 0 || len(b.premises) == deepest || b.work > mostWork {
 		panic(err)
 	}
 	split := b.unmatched(copied).of

@@ -106,11 +106,14 @@ func (f *Formulas) HasLoop() bool {
 	return slices.ContainsFunc(slices.Concat(layersOf(f.claims)...), func(n *node) bool { return n.kind == loop })
 }
 
+// IsShort reports whether the formulas read best, and are quickest to check, with each operation written out.
+func (f *Formulas) IsShort() bool { return len(f.nodes) < 1<<7 }
+
 // Write returns the text of a certificate. The error is an Obstacle, or the context's.
 func (f *Formulas) Write(ctx context.Context) (text string, err error) {
-	const mostUnshared, fewestShared = 1 << 13, 1 << 7
+	const mostUnshared = 1 << 13
 	var views []bool
-	if len(f.nodes) >= fewestShared || f.HasLoop() {
+	if !f.IsShort() || f.HasLoop() {
 		views = append(views, true)
 	}
 	if len(f.nodes) <= mostUnshared { // more laws apply where each operation has a definition of its own

@@ -234,6 +234,9 @@ func (p *prover) productMeaning(n *node) (_ *node, script func() string) {
 		return nil, nil
 	}
 	inner := n.args[0]
+	if n.f == term.Sqrt && inner.op == term.Mul && inner.args[0] == inner.args[1] {
+		return p.compute(n, term.Abs, inner.args[0]), func() string { return "apply sqrt_Rsqr_abs" }
+	}
 	op, conditions := inner.op, [2]string{isNotNegative, isNotNegative}
 	if n.f == term.Log {
 		op, conditions = map[term.Op]term.Op{term.Mul: term.Add, term.Div: term.Sub}[op], [2]string{isPositive, isPositive}

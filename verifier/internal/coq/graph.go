@@ -23,6 +23,7 @@ type graph struct {
 	used     []*node // arguments first
 	literals []reading.Literal
 	useful   option // those that have something to act on
+	work     int    // how many products the forms of all its approaches have had
 }
 
 // A claim is that two nodes are equal, perhaps where the integer inputs have some values.

@@ -135,6 +135,7 @@ func (p *prover) formOf(n *node) *form {
 			panic(err)
 		}
 		f := p.reduced(n, p.rawForm(n))
+		p.work += len(f.poly) + 1
 		const longSum = 12
 		if (n.isFactor || len(f.poly) >= longSum) && len(f.poly) > 1 && (len(p.patterns) > 0 || p.isShared) {
 			f = p.regrouped(n, f)

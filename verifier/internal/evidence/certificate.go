@@ -95,10 +95,13 @@ func offerFormulas(ctx context.Context, v Visit, e Element, accept func(*coq.For
 	offset := indices.Ravel(s.Index, s.Dims[s.Tensor])
 	if !v.IsByClasses() {
 		x, err := executeWhole(ctx, v.Sides, s, offset)
-		if err == nil {
-			accept(coq.Read(s, x))
+		if err != nil {
+			return err
 		}
-		return err
+		if f, err := coq.Read(s, x); err != nil || f.IsShort() || !accept(f.Rolled()) {
+			accept(f, err)
+		}
+		return nil
 	}
 	if err := requireChosen(v.Sides, Element{s.Tensor, s.Index}); err != nil {
 		return err
