@@ -35,6 +35,8 @@ type atom struct {
 
 	// nonzero returns a script that proves it not to be 0. It is nil until that is known.
 	nonzero func() string
+	// positive returns a proof that the operand of a logarithm is. It is nil for a constant.
+	positive func() string
 	// Its power of some degree equals a poly, by the lemma that relation returns.
 	degree   int
 	equals   poly

@@ -2,6 +2,7 @@ package coq
 
 import (
 	"fmt"
+	"math/big"
 	"slices"
 	"strings"
 
@@ -140,13 +141,32 @@ func (b *branch) truthOf(user, condition *node, names *[]string) (holds, isKnown
 
 // compare returns the sign of x - y, and gives the script what it needs to know it.
 func (b *branch) compare(user, x, y *node) (sign int, isKnown bool) {
-	sign, isKnown = b.signOf(b.formOf(b.copyOf(x)).minus(b.formOf(b.copyOf(y)).poly))
+	difference := b.formOf(b.copyOf(x)).minus(b.formOf(b.copyOf(y)).poly)
+	for _, a := range difference.atoms() {
+		if a.isExponential {
+			b.learnSign(a)
+		}
+	}
+	sign, isKnown = b.signOf(difference)
 	if isKnown {
 		b.recall(b.copyOf(x), b.copyOf(y))
 	} else {
 		b.open = append(b.open, comparison{user, [2]*node{x, y}})
 	}
 	return sign, isKnown
+}
+
+// learnSign adds that an exponential is positive, and on which side of 1 it is.
+func (b *branch) learnSign(a *atom) {
+	exponent, known := a.operands[0], []poly{a.to(1)}
+	if sign, _ := b.signOf(exponent); sign != 0 {
+		known = append(known, a.to(1).minus(constant(one())).scaled(big.NewRat(int64(sign), 1)))
+	}
+	if sign, _ := b.signOf(known[len(known)-1]); sign <= 0 {
+		b.positive = append(b.positive, known...)
+		b.say("pose proof (exp_keeps_sign %s)", b.operandText(exponent))
+		b.say("pose proof (eq_refl : %s = %s)", b.operandText(exponent), b.polyText(exponent))
+	}
 }
 
 // recall puts the forms of some nodes among the facts of the script.
@@ -160,9 +180,12 @@ func (b *branch) recall(nodes ...*node) {
 func (b *branch) prove(c claim) string {
 	const deepest = 6
 	copied := claim{sides: [2]*node{b.copyOf(c.sides[0]), b.copyOf(c.sides[1])}}
-	if n, isUndefined := b.undefinedIn(copied); isUndefined {
+	n, isUndefined := b.undefinedIn(copied)
+	if isUndefined {
 		b.recall(n.node)
 		b.meet(n)
+	}
+	if isUndefined || !canAllBePositive(lists.Map(b.positive, b.facts.reduced)) {
 		b.say("lra")
 		return b.script.String()
 	}

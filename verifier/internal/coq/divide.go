@@ -1,6 +1,7 @@
 package coq
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -201,9 +202,9 @@ func noun(n *node) string {
 	case n.op == term.Call:
 		return "the " + n.f.String()
 	}
-	return "the " + map[term.Op]string{
+	return "the " + cmp.Or(map[term.Op]string{
 		term.Div: "division", term.Select: "selection", term.Abs: "magnitude", term.Max: "maximum", term.Min: "minimum",
-	}[n.op]
+	}[n.op], "sum")
 }
 
 // conclusion returns the script of a claim's theorem.

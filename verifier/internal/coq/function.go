@@ -34,14 +34,19 @@ func (p *prover) callForm(n *node) *form {
 	if a := f.lone(); n.f == term.Sqrt && a.degree == 0 {
 		a.degree, a.equals = 2, a.operands[0]
 		a.relation = func() string {
-			hypothesis := p.assume(n.args[0], n, isNotNegative)
-			if lemma := p.lemmaOf(n.args[0]); lemma != "" {
-				hypothesis = fmt.Sprintf("(eq_ind _ (Rle 0) %s _ %s)", hypothesis, lemma)
-			}
-			return fmt.Sprintf("(pow2_sqrt %s %s)", p.operandText(a.equals), hypothesis)
+			return fmt.Sprintf("(pow2_sqrt %s %s)", p.operandText(a.equals), p.assumeOfForm(n, isNotNegative))
 		}
 	}
 	return f
+}
+
+// assumeOfForm returns a proof that the form of the argument of a function meets a condition.
+func (p *prover) assumeOfForm(call *node, condition string) string {
+	proof := p.assume(call.args[0], call, condition)
+	if lemma := p.lemmaOf(call.args[0]); lemma != "" {
+		return fmt.Sprintf("(eq_ind _ (fun x => %s) %s _ %s)", fmt.Sprintf(condition, "x"), proof, lemma)
+	}
+	return proof
 }
 
 // squarePart writes a positive number as factor²·rest, where rest is a whole number with no small square in it.
@@ -118,7 +123,7 @@ func (p *prover) exponentialForm(n *node) *form {
 	const greatestPower = 16
 	parts := map[string]poly{}
 	for key, own := range p.formOf(n.args[0]).poly {
-		isApart := p.has(splitsFinely) || slices.ContainsFunc(own.monomial, func(factor power) bool { return factor.isPivot })
+		isApart := p.has(splitsFinely) || slices.ContainsFunc(own.monomial, func(factor power) bool { return factor.isPivot || factor.positive != nil })
 		if !isApart {
 			key = "the rest"
 		}
@@ -134,6 +139,12 @@ func (p *prover) exponentialForm(n *node) *form {
 			unit, multiple = new(big.Rat).Abs(leading), big.NewRat(int64(leading.Sign()), 1)
 		}
 		a := p.intern(atom{format: "exp %s", operands: []poly{base.scaled(unit)}, source: n, isExponential: true})
+		if logarithm := a.operands[0].lone(); logarithm != nil && logarithm.positive != nil {
+			a.degree, a.equals = 1, logarithm.operands[0]
+			a.relation = func() string {
+				return fmt.Sprintf("(eq_trans (pow_1 _) (exp_ln %s %s))", p.operandText(a.equals), logarithm.positive())
+			}
+		}
 		result = result.times(a.to(int(multiple.Num().Int64())))
 	}
 	return &form{poly: result, script: func() string {
@@ -192,22 +203,30 @@ func (p *prover) logarithmForm(n *node) *form {
 	}
 	isOne := len(operand.minus(constant(one()))) == 0
 	if len(exponentials) == 0 && sign.Sign() > 0 && !isOne {
-		return p.congruentForm(n)
+		f := p.congruentForm(n)
+		f.lone().positive = func() string { return p.assumeOfForm(n, isPositive) }
+		return f
 	}
 	logarithm := p.intern(atom{format: "ln %s", operands: []poly{operand}, source: n})
+	splitting := func(law string) (start string) {
+		list, _ := p.exponents(exponentials)
+		factors := p.opening().open(n.args[0]).then(unfolding("powers") + p.algebra())
+		return fmt.Sprintf("(%s %s %s %s %s ltac:(%s))", law, list, n.args[0], p.polyText(rest), p.assume(n.args[0], n, isPositive), factors)
+	}
+	if sign.Sign() > 0 && !isOne {
+		logarithm.positive = func() string { return splitting("positive_rest") }
+	}
 	if !isOne {
 		result = result.plus(logarithm.to(1).scaled(sign))
 	}
 	return &form{poly: result, script: func() string {
-		list, names := p.exponents(exponentials)
+		_, names := p.exponents(exponentials)
 		text := p.polyText(rest)
-		factors := p.opening().open(n.args[0]).then(unfolding("powers") + p.algebra())
 		last := fmt.Sprintf("change (ln %s) with %s; ", text, p.atomText(logarithm))
 		if isOne {
 			last = "rewrite Rpower.ln_1; "
 		}
-		return fmt.Sprintf("%srefine (eq_trans (%s %s _ %s %s _) _); [%s | %s]", unfolding(n.name), law, list, text,
-			p.assume(n.args[0], n, isPositive), factors, last+unfolding(append(names, "exponent")...)+p.algebra())
+		return fmt.Sprintf("%srefine (eq_trans %s _); %s", unfolding(n.name), splitting(law), last+unfolding(append(names, "exponent")...)+p.algebra())
 	}}
 }
 

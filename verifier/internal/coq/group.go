@@ -25,7 +25,7 @@ type member struct {
 	summand
 }
 
-// learnFromSum takes a product of elements as a pattern if a sum has many like it, though no loop does.
+// learnFromSum takes a product of elements, and of functions of them, as a pattern if a sum has many like it, though no loop does.
 func (p *prover) learnFromSum(x poly) {
 	const fewestAlike = 8
 	if len(x) < fewestAlike {
@@ -38,7 +38,7 @@ func (p *prover) learnFromSum(x poly) {
 		}
 	}
 	for _, own := range x.ordered() {
-		elements, rest := own.split(func(a *atom) bool { return a.place != nil && !a.place.isScalar })
+		elements, rest := own.split(func(a *atom) bool { return !a.isPivot && len(a.leaves()) > 0 })
 		isMixed := len(elements) > 1 && !slices.ContainsFunc(elements, func(factor power) bool { return uses[factor.atom] == 1 })
 		if isMixed || slices.ContainsFunc(elements, func(factor power) bool { return factor.exponent < 0 }) {
 			continue // a product of two sums has mixed terms, and is no sum of one pattern

@@ -62,7 +62,7 @@ func (m *mover) movedAtom(a *atom) *atom {
 			return m.elementAtom(place{a.place.input, m.leaf(*a.place)})
 		case a.total != nil:
 			return m.totalAtom(m.movedTotal(a), a.source)
-		case a.node != nil && m.movedNode(a).kind == instance:
+		case a.node != nil && m.movedNode(a).kind == instance && !m.isTallied(m.movedNode(a)):
 			return m.opaque(m.movedNode(a)).lone()
 		case a.node != nil:
 			return m.formOf(m.movedNode(a)).lone()
@@ -141,6 +141,9 @@ func (m *mover) renamings(atoms []*atom) (lemmas []string) {
 			continue
 		} else if a.total != nil {
 			lists.AddOnce(&lemmas, "?"+m.renaming(m.pieceOfTotal(m.movedTotal(a)), moved))
+			continue
+		} else if a.node != nil {
+			lists.AddOnce(&lemmas, "?"+m.lemmaOf(m.movedNode(a)))
 			continue
 		}
 		lists.AddOnce(&lemmas, "?"+memo.Get(m.written, any([2]string{from, "moved"}), func() string {

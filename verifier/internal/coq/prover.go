@@ -55,7 +55,7 @@ func (p *prover) startAgain() {
 	p.hasGrown, p.depth = false, 0
 	for _, a := range p.atoms {
 		if !a.isConstant {
-			a.nonzero, a.degree = nil, 0
+			a.nonzero, a.positive, a.degree = nil, nil, 0
 		}
 	}
 }
@@ -236,6 +236,9 @@ func (p *prover) rawForm(n *node) *form {
 	case polynomial:
 		return &form{poly: n.poly, script: func() string { return "reflexivity" }}
 	case instance:
+		if p.isTallied(n) {
+			return p.longExtremeForm(n)
+		}
 		return p.instanceForm(n)
 	case varying:
 		return p.varyingForm(n)

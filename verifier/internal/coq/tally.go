@@ -92,10 +92,14 @@ func (p *prover) tallyNode(n *node, op term.Op) (_ *node, script func() string) 
 	}
 }
 
+func (p *prover) isTallied(n *node) bool {
+	return p.has(talliesExtremes) && n.params == 0 && p.extremeOf(n) != term.Const
+}
+
 // longExtremeForm is an atom that only the node is equal to, or else the first extreme that had its tally.
 func (p *prover) longExtremeForm(n *node) *form {
 	p.useful |= talliesExtremes
-	if !p.has(talliesExtremes) || n.params != 0 {
+	if !p.isTallied(n) {
 		return p.opaque(n)
 	}
 	op := p.extremeOf(n)

@@ -67,6 +67,9 @@ Proof.
   intros ->. induction terms as [|[[] t] rest IH]; simpl; [apply exp_0 | |]; rewrite exp_plus, IH, ?exp_Ropp; reflexivity.
 Qed.
 
+Lemma positive_rest terms a b : 0 < a -> a = powers terms * b -> 0 < b.
+Proof. rewrite <- (exp_splits terms _ eq_refl). pose proof (exp_pos (exponent terms)). nra. Qed.
+
 Lemma ln_splits terms a b : 0 < a -> a = powers terms * b -> ln a = exponent terms + ln b.
 Proof.
   rewrite <- (exp_splits terms _ eq_refl). intros positive ->. pose proof (exp_pos (exponent terms)).
@@ -76,8 +79,7 @@ Qed.
 Lemma ln_splits_inverse terms a b : 0 < a -> a = powers terms * / b -> ln a = exponent terms + - ln b.
 Proof.
   intros positive equal. rewrite (ln_splits terms a (/ b)), ln_Rinv; auto.
-  rewrite <- (Rinv_inv b). apply Rinv_0_lt_compat.
-  rewrite <- (exp_splits terms _ eq_refl) in equal. pose proof (exp_pos (exponent terms)). nra.
+  rewrite <- (Rinv_inv b). apply Rinv_0_lt_compat, (positive_rest terms a); assumption.
 Qed.
 
 (* An inverse that the proof never cancels needs no hypothesis. The name hides it from the tactic field. *)

@@ -12,6 +12,9 @@ Lemma less_Rmin a b : (if less a b then a else b) = Rmin a b. Proof. by_order. Q
 Lemma at_most_Rmax a b : (if at_most a b then b else a) = Rmax a b. Proof. by_order. Qed.
 Lemma at_most_Rmin a b : (if at_most a b then a else b) = Rmin a b. Proof. by_order. Qed.
 
+Lemma exp_keeps_sign a : 0 < exp a /\ (0 < a -> 1 < exp a) /\ (a < 0 -> exp a < 1).
+Proof. rewrite <- exp_0. auto using exp_pos, exp_increasing. Qed.
+
 (* x is a where s is positive, b where s is negative, and always one of them. If the two meet where s is 0, x has only a kink there. *)
 Definition chooses (x s a b : R) := (0 < s -> x = a) /\ (s < 0 -> x = b) /\ (x = a \/ x = b).
 
