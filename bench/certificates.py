@@ -33,14 +33,16 @@ def main() -> None:
         for path in sorted((ROOT / "tests/cases/equiv").glob("*.wp"))
         if "expect: equivalent" in path.read_text()
     ]
-    paths, seconds = named or proved, []
-    for path in paths:
+    seconds, floating = [], 0
+    for path in named or proved:
         line = certify(path)
+        floating += "is an integer" not in line
         accepted = re.search(r"accepted it in (\S+) s", line)
         if accepted:
             seconds.append(float(accepted[1]))
         print(f"{path.stem}: {line}", flush=True)
-    print(f"{len(seconds)} of {len(paths)} accepted; slowest {max(seconds, default=0)} s")
+    slowest = max(seconds, default=0)
+    print(f"{len(seconds)} of {floating} floating-point pairs accepted; slowest {slowest} s")
 
 
 if __name__ == "__main__":

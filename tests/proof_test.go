@@ -19,11 +19,16 @@ import (
 // after runs a case and then more commands, in a folder of its own, and returns all that it prints.
 func after(t *testing.T, name, commands string) (printed, folder string) {
 	text, err := os.ReadFile("cases/" + name + ".wp")
-	folder = t.TempDir()
-	if err == nil {
-		err = os.WriteFile(filepath.Join(folder, "case.wp"), append(text, commands...), 0o600)
-	}
 	if err != nil {
+		t.Fatal(err)
+	}
+	return runInFolder(t, string(text)+commands)
+}
+
+// runInFolder runs a script in a folder of its own.
+func runInFolder(t *testing.T, script string) (printed, folder string) {
+	folder = t.TempDir()
+	if err := os.WriteFile(filepath.Join(folder, "case.wp"), []byte(script), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	var out bytes.Buffer

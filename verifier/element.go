@@ -50,16 +50,19 @@ func Explain(ctx context.Context, spec *shapes.Spec, a, b Program, options Optio
 // Certify is Explain for Coq. It needs no Coq, and does not check what it writes.
 func Certify(ctx context.Context, spec *shapes.Spec, a, b Program, options Options, r *Report, e Element) (*Certificate, error) {
 	certificate, err := revisit(ctx, spec, a, b, options, r, func(ctx context.Context, again revisitor) (*Certificate, error) {
-		ctx = symmetry.Alone(ctx) // so that even a short loop has a step and an induction
+		eager := symmetry.Alone(ctx) // so that few rounds come before the induction
 		if options.ForAll {
 			const shareOfTime = 0.75 // the rest is for a certificate at small sizes
-			early, cancel := context.WithTimeout(ctx, time.Duration(shareOfTime*float64(options.TimeLimit())))
+			early, cancel := context.WithTimeout(eager, time.Duration(shareOfTime*float64(options.TimeLimit())))
 			defer cancel()
 			if certificate := again.certifyLarge(early, e); certificate != nil {
 				return certificate, nil
 			}
 		}
-		v, err := again.atLastSizes(ctx)
+		if v, err := again.atLastSizes(eager); err == nil {
+			return evidence.Certify(eager, v, e)
+		}
+		v, err := again.atLastSizes(ctx) // as the proof itself ran
 		if err != nil {
 			return nil, err
 		}

@@ -130,7 +130,8 @@ func (p *prover) declareNonzero(a *atom) {
 
 // operandName returns that of the definition of a poly, or "" if it is short enough to need none.
 func (p *prover) operandName(x poly) string {
-	if len(x) < 2 && !slices.ContainsFunc(x.atoms(), func(a *atom) bool { return len(a.operands) > 0 && !a.isConstant }) || x.lone() != nil {
+	isNested := slices.ContainsFunc(x.atoms(), func(a *atom) bool { return len(a.operands) > 0 && !a.isConstant })
+	if len(x) < 2 && !isNested || x.lone() != nil {
 		return ""
 	}
 	return memo.Get(p.written, any(x.spell(byOrder)), func() string { return p.define("operand", x.params(), p.polyText(x)) })

@@ -132,7 +132,8 @@ func (b *branch) truthOf(user, condition *node, names *[]string) (holds, isKnown
 	}
 	each := []bool{true, true} // a lone argument of Xor is negated
 	for i, arg := range condition.args {
-		if each[i], isKnown = b.truthOf(user, arg, names); !isKnown {
+		each[i], isKnown = b.truthOf(user, arg, names)
+		if !isKnown {
 			return false, false
 		}
 	}

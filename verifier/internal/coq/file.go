@@ -145,7 +145,8 @@ func (p *prover) declarations() string {
 			lists.AddOnce(&functions, fmt.Sprintf("Variable %s : %sR. %s\n", functionName(n.f), strings.Repeat("R -> ", len(n.args)),
 				comment("the theorem holds for any function in the place of "+n.f.String())))
 		case n.kind == varying:
-			fmt.Fprintf(&text, "Variable %s : R. %s\n", n.name, comment("in the executions, "+strings.Join(lists.Map(n.values[:], reading.Shortest), ", ")))
+			values := strings.Join(lists.Map(n.values[:], reading.Shortest), ", ")
+			fmt.Fprintf(&text, "Variable %s : R. %s\n", n.name, comment("in the executions, "+values))
 		case n.kind == number && p.isRead[n]:
 			fmt.Fprintf(&text, "Variable %s : R. %s\n", n.name,
 				comment(reading.Shortest(n.literal.Value)+", which a hypothesis gives a value"))

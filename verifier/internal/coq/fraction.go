@@ -60,15 +60,20 @@ func (p *prover) reduced(n *node, raw *form) *form {
 	for _, a := range raw.atoms() {
 		if rest, multiple := reducedBy(raw.poly, a); len(multiple) > 0 {
 			return p.reduced(n, &form{poly: rest, script: func() string {
-				divisor := p.operandText(a.operands[0])
-				cancels := memo.Get(p.written, any([2]any{a, "cancels"}), func() string {
-					statement := fmt.Sprintf("%s * %s = 1", p.atomText(a), p.polyText(a.operands[0]))
-					return p.lemma(p.newName("cancels"), a.params, statement,
-						fmt.Sprintf("apply (Rinv_l %s), not_eq_sym, Rlt_not_eq; %spositive", divisor, unfolding(p.operandName(a.operands[0]))))
-				})
-				return fmt.Sprintf("refine (by_inverse _ _ %s _ %s _); %s", p.polyText(multiple), cancels, p.openingRaw(n, raw).then(p.algebra()))
+				last := p.openingRaw(n, raw).then(p.algebra())
+				return fmt.Sprintf("refine (by_inverse _ _ %s _ %s _); %s", p.polyText(multiple), p.cancelling(a), last)
 			}})
 		}
 	}
 	return raw
+}
+
+// cancelling returns the lemma that an inverse times its positive divisor is 1.
+func (p *prover) cancelling(inverse *atom) string {
+	return memo.Get(p.written, any([2]any{inverse, "cancels"}), func() string {
+		divisor := inverse.operands[0]
+		script := fmt.Sprintf("apply (Rinv_l %s), not_eq_sym, Rlt_not_eq; %spositive",
+			p.operandText(divisor), unfolding(p.operandName(divisor)))
+		return p.lemma(p.newName("cancels"), inverse.params, fmt.Sprintf("%s * %s = 1", p.atomText(inverse), p.polyText(divisor)), script)
+	})
 }

@@ -45,7 +45,8 @@ func (p *prover) learnFromSum(x poly) {
 		}
 		if found, ok := p.patternOf(elements); ok {
 			key := product{own.coefficient, rest}.spell(byOrder) + found.key
-			if counts[key]++; counts[key] == fewestAlike {
+			counts[key]++
+			if counts[key] == fewestAlike {
 				p.learn(found.pattern)
 			}
 		}
@@ -89,7 +90,8 @@ func (g *group) sum() *total {
 // gathers gives a group its total, if it is large enough.
 func (p *prover) gathers(g *group, n *node) bool {
 	const fewestSingles = 4
-	if len(g.members) >= fewestSingles || len(g.members) > 1 && slices.ContainsFunc(g.members, func(m member) bool { return m.whole != nil }) {
+	hasTotal := slices.ContainsFunc(g.members, func(m member) bool { return m.whole != nil })
+	if len(g.members) >= fewestSingles || len(g.members) > 1 && hasTotal {
 		g.whole = p.totalAtom(g.sum(), n)
 	}
 	return g.whole != nil

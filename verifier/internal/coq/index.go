@@ -150,7 +150,9 @@ func (i index) String() string {
 	}
 	add(integer(i.at[2]), "n * n")
 	add(integer(i.at[1]), "n")
-	if i.at[0] != 0 || len(terms) == 0 {
+	if i.at[0] < 0 && len(terms) > 0 {
+		terms[len(terms)-1] += fmt.Sprint(" - ", -i.at[0])
+	} else if i.at[0] != 0 || len(terms) == 0 {
 		terms = append(terms, integer(i.at[0]))
 	}
 	if len(terms) == 1 && !strings.Contains(terms[0], " ") {

@@ -173,7 +173,8 @@ func (m *mover) congruence(a *atom) (script string) {
 		}
 		texts[i] = "hole"
 		equality := m.movedEquality(x, unfolding(m.operandName(x)), unfolding(m.operandName(moved)))
-		script += fmt.Sprintf("refine (eq_trans (f_equal (fun hole => %s) (_ : %s = %s)) _); [%s |]; ", fill(a.format, texts), from, to, equality)
+		script += fmt.Sprintf("refine (eq_trans (f_equal (fun hole => %s) (_ : %s = %s)) _); [%s |]; ",
+			fill(a.format, texts), from, to, equality)
 		texts[i] = to
 	}
 	return script + "reflexivity"

@@ -80,8 +80,8 @@ func (n *node) key() nodeKey {
 		args = binary.AppendUvarint(args, uint64(arg.id))
 	}
 	return nodeKey{
-		n.kind, n.op, n.f, n.params, math.Float64bits(n.literal.Value), n.literal.Type, n.place, n.level, n.side, n.rounds, n.shape, n.values,
-		n.line, string(args), listText(n.cursors, index.String),
+		n.kind, n.op, n.f, n.params, math.Float64bits(n.literal.Value), n.literal.Type, n.place, n.level, n.side, n.rounds,
+		n.shape, n.values, n.line, string(args), listText(n.cursors, index.String),
 	}
 }
 

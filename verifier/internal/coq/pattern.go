@@ -10,7 +10,8 @@ import (
 	"warpproof/verifier/internal/memo"
 )
 
-// A pattern is a monomial whose indices all count from cursors, which are its ports. The terms of a long sum are one pattern at many places.
+// A pattern is a monomial whose indices all count from cursors, which are its ports. The terms of a long sum are one pattern at
+// many places.
 type pattern struct {
 	monomial
 	key   string
@@ -43,7 +44,9 @@ func (p *prover) patternOf(m monomial) (found match, ok bool) {
 	isPlain := !slices.ContainsFunc(m, func(factor power) bool { return factor.place == nil })
 	var starts []place
 	portOf := func(at place) int {
-		return slices.IndexFunc(starts, func(s place) bool { return s == at || !isPlain && s.input == at.input && s.motion() == at.motion() })
+		return slices.IndexFunc(starts, func(s place) bool {
+			return s == at || !isPlain && s.input == at.input && s.motion() == at.motion()
+		})
 	}
 	for _, at := range m.leaves() {
 		if portOf(at) < 0 {
@@ -82,7 +85,8 @@ func (p *prover) find(known *pattern, m monomial) []finding {
 	alike := lists.Filter(m, func(a power) bool {
 		return slices.ContainsFunc(known.monomial, func(b power) bool { return isLike(a, b) })
 	})
-	if slices.ContainsFunc(known.monomial, func(b power) bool { return !slices.ContainsFunc(m, func(a power) bool { return isLike(a, b) }) }) {
+	hasNoneLike := func(b power) bool { return !slices.ContainsFunc(m, func(a power) bool { return isLike(a, b) }) }
+	if slices.ContainsFunc(known.monomial, hasNoneLike) {
 		return nil
 	}
 	return memo.Get(p.findings, [2]any{known, m.key()}, func() (found []finding) {

@@ -91,7 +91,8 @@ func (g grid) without(i int) grid { return grid{g.from, slices.Delete(slices.Clo
 func coalesced(grids []grid) []grid {
 	for count := 0; count != len(grids); {
 		count = len(grids)
-		if grids = lengthened(grids); count == len(grids) {
+		grids = lengthened(grids)
+		if count == len(grids) {
 			grids = repeated(grids)
 		}
 	}
@@ -118,7 +119,8 @@ func lengthened(grids []grid) []grid {
 		byEnd := map[string]*line{}
 		for _, l := range lines {
 			own := byEnd[l.String()]
-			if delete(byEnd, l.String()); own == nil {
+			delete(byEnd, l.String())
+			if own == nil {
 				own, joined = &l, append(joined, &l)
 			} else {
 				own.count = own.count.plus(l.count)

@@ -43,7 +43,8 @@ type prover struct {
 
 func newProver(ctx context.Context, g *graph, a approach, t *theorem) *prover {
 	return &prover{
-		graph: g, approach: a, theorem: t, ctx: ctx, forms: map[*node]*form{}, meanings: map[*node]*meaning{}, tallies: map[tallyKey]tally{},
+		graph: g, approach: a, theorem: t, ctx: ctx,
+		forms: map[*node]*form{}, meanings: map[*node]*meaning{}, tallies: map[tallyKey]tally{},
 		atoms: map[string]*atom{}, units: map[string]*big.Rat{}, findings: map[[2]any][]finding{},
 		written: map[any]string{}, isUnguarded: map[int]bool{},
 	}

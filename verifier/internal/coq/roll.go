@@ -106,7 +106,8 @@ func (r *roller) loopOf(start *node, links []link) (best *node, taken int) {
 				for _, l := range steps {
 					step = r.follow(step, l)
 				}
-				n := node{kind: loop, args: []*node{start, step}, level: level, rounds: amount{int64(rounds)}, side: step.side, line: step.line}
+				n := node{kind: loop, args: []*node{start, step}, level: level, rounds: amount{int64(rounds)}}
+				n.side, n.line = step.side, step.line
 				best, taken = r.intern(n), rounds*period
 			}
 			break
@@ -156,7 +157,8 @@ func (g *generaliser) general(a, b *node) *node {
 		}
 		var args []*node
 		for i, arg := range a.args {
-			if args = append(args, g.general(arg, b.args[i])); args[i] == nil {
+			args = append(args, g.general(arg, b.args[i]))
+			if args[i] == nil {
 				return nil
 			}
 		}

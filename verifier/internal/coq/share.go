@@ -65,8 +65,8 @@ func layersOf(claims []claim) (layers [][]*node) {
 	for _, c := range claims {
 		reach(c.sides[:])
 	}
-	for i := 0; i < len(all); i++ {
-		reach(all[i].args)
+	for done := 0; done != len(all); done++ { // it grows meanwhile
+		reach(all[done].args)
 	}
 	slices.SortFunc(all, func(a, b *node) int { return a.id - b.id })
 	for _, n := range all {

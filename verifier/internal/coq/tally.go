@@ -86,9 +86,10 @@ func (p *prover) tallyNode(n *node, op term.Op) (_ *node, script func() string) 
 			refuse("a round of the loop %s takes its own extreme more than once", p.describe(n))
 		}
 		p.lemmaOf(added)
-		return fmt.Sprintf("refine (tallies_rounds _ %s _ _ (fun%s bar => %s) _ %s _ _); [intros %s; exact %s | intros; rewrite !%s; reflexivity]",
-			stepText(n.args[1], n.level, state), own.binders(), p.text(added), proofOf(n.args[0]), own.names(),
-			fmt.Sprintf("(tallies_more _ _ _ %s %s)", sofar, proofOf(n.args[1])), p.nameFor(added, "is"))
+		law := fmt.Sprintf("tallies_rounds _ %s _ _ (fun%s bar => %s) _ %s _ _",
+			stepText(n.args[1], n.level, state), own.binders(), p.text(added), proofOf(n.args[0]))
+		return fmt.Sprintf("refine (%s); [intros %s; exact (tallies_more _ _ _ %s %s) | intros; rewrite !%s; reflexivity]",
+			law, own.names(), sofar, proofOf(n.args[1]), p.nameFor(added, "is"))
 	}
 }
 

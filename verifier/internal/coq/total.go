@@ -47,7 +47,8 @@ func (t *total) order() string {
 
 func (p *prover) totalAtom(t *total, source *node) *atom {
 	p.preludes["loops"] = true
-	return p.intern(atom{order: t.order(), skeleton: "total" + fingerprint(t.key), total: t, source: source, params: t.params(), isPivot: true})
+	skeleton := "total" + fingerprint(t.key)
+	return p.intern(atom{order: t.order(), skeleton: skeleton, total: t, source: source, params: t.params(), isPivot: true})
 }
 
 func placeText(first []index) string { return listText(first, index.String) + "%Z" }
