@@ -168,9 +168,11 @@ func (p *prover) formulas() string {
 			fmt.Fprintf(&text, "\n%s\n", comment("What "+p.Programs[side]+" computes."))
 		}
 		if n.line.Number != 0 && n.line != line {
-			line = n.line
-			fmt.Fprintln(&text, comment(fmt.Sprintf("line %d: %s", line.Number, strings.TrimSpace(line.Text))))
+			fmt.Fprintln(&text, comment(fmt.Sprintf("line %d: %s", n.line.Number, strings.TrimSpace(n.line.Text))))
+		} else if n.line.Number == 0 && line.Number != 0 {
+			fmt.Fprintln(&text, comment("line not known"))
 		}
+		line = n.line
 		fmt.Fprintf(&text, "Definition %s%s := %s.\n", n.name, n.params.binders(), n.body())
 	}
 	return text.String()
