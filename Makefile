@@ -54,7 +54,7 @@ bench: build $(VENV)/.has-test
 # Refreshes the outputs that are committed with the notebooks.
 notebooks: build $(VENV)/.has-test
 	bin/warpproof install --prefix $(VENV)
-	$(VENV)/bin/jupyter execute --inplace --NotebookClient.record_timing=False notebooks/*.ipynb
+	$(VENV)/bin/jupyter execute --inplace notebooks/*.ipynb
 
 # The tests drive the system's Chromium, compare results with its g++, and check proofs with its Coq.
 chromium g++: PACKAGE = $@

@@ -168,7 +168,8 @@ unsafe comes with the lines and threads at fault. unknown says what to try.`,
 			name: "%proof", operands: "[save FILE] [ELEMENT]", run: (*session).showProof,
 			summary: "Show the last proof for one element, such as y[3], or save it for Coq or Z3.",
 			details: `  save FILE.v     a certificate for Coq. Writing it needs no Coq. If coqc is installed,
-                  it checks the file, within the question's --timeout
+                  it checks the file, within the question's --timeout. A long loop gets an
+                  induction, and after --forall the theorem is for every count of rounds
   save FILE.smt2  an SMT-LIB query whose answer is unsat, written only if Z3 confirms it.
                   Its comments say which tensor element each variable is
 

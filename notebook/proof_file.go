@@ -63,8 +63,8 @@ func (a *answer) saveCertificate(ctx context.Context, c *call, e verifier.Elemen
 		return nil, err
 	}
 	subject := render.ElementAt(certificate.Tensor, certificate.Index, certificate.Sizes, a.context)
-	if certificate.Grows != "" {
-		subject += ", and for every count of the rounds along " + certificate.Grows + ","
+	if certificate.Growth != "" {
+		subject += ", and for its formulas with " + certificate.Growth + " at every n,"
 	}
 	saved := fmt.Sprintf("the certificate for %s in %s", subject, file.name)
 

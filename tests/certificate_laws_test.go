@@ -99,8 +99,15 @@ func TestCertificatesThatWouldSayNothingAreRefused(t *testing.T) {
 		t.Errorf("a hidden infinity: got\n%s", printed)
 	}
 	printed, text = certifiedRows(t, "EACH r += (x[c] * x[c] * x[c] + x[c]) / (x[c] * x[c] + 1)", "EACH r += x[c]; ALL(r + other)")
-	if text != "" || !strings.Contains(printed, "only defined for some") {
+	if text != "" || !strings.Contains(printed, "or a condition in each round") {
 		t.Errorf("a condition in each round: got\n%s", printed)
+	}
+}
+
+func TestCertificatesAssumeOnlyOfFactorsThatAProgramTakes(t *testing.T) {
+	printed, text := certifiedPair(t, "x:f32[4]=0.5..2", "ref", "y[i] = logf(v * v * u);", "y[i] = logf(v * v) + logf(u);")
+	if got := conditionsIn(text); !strings.Contains(printed, "coqc accepted it") || !slices.Equal(got, []string{"0 < ref", "0 < (x' 0)"}) {
+		t.Errorf("got the conditions %q and\n%s", got, printed)
 	}
 }
 
@@ -122,7 +129,7 @@ func TestCertificatesNameTheStructureOfAnInput(t *testing.T) {
 
 func TestCertificatesTakeAnyNameOfAProgram(t *testing.T) {
 	for _, name := range []string{"ln", "pow", "auxiliary"} {
-		printed, _ := certifiedPair(t, "x:f32[4]", name, "y[i] = logf(expf(v)) / (v + u);", "y[i] = v * (1 / (u + v));")
+		printed, _ := certifiedPair(t, "x:f32[4]", name, "y[i] = expf(log1pf(expf(v))) + logf(expf(u));", "y[i] = 1 + expf(v) + u;")
 		if !strings.Contains(printed, "coqc accepted it") {
 			t.Errorf("%s: got\n%s", name, printed)
 		}

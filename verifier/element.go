@@ -6,26 +6,15 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	"warpproof/shapes"
-	"warpproof/verifier/internal/coq"
 	"warpproof/verifier/internal/evidence"
-	"warpproof/verifier/internal/forall"
 	"warpproof/verifier/internal/pass"
 	"warpproof/verifier/internal/question"
 	"warpproof/verifier/internal/safety"
 	"warpproof/verifier/internal/sweep"
 	"warpproof/verifier/internal/symmetry"
 )
-
-// A Certificate is the proof of one element, as a file for Coq.
-type Certificate = evidence.Certificate
-
-// NotCertified is Certify's error for a proof that no certificate covers. It names the step.
-type NotCertified struct{ Step string }
-
-func (e *NotCertified) Error() string { return "the proof cannot be certified, because " + e.Step }
 
 // Explain proves one element again, at the last sizes of a report that Equiv gave for the same
 // arguments, and returns the steps. If asked, it also writes a query for a solver.
@@ -45,60 +34,6 @@ func Explain(ctx context.Context, spec *shapes.Spec, a, b Program, options Optio
 		}
 		return proof, err
 	})
-}
-
-// Certify is Explain for Coq. It needs no Coq, and does not check what it writes.
-func Certify(ctx context.Context, spec *shapes.Spec, a, b Program, options Options, r *Report, e Element) (*Certificate, error) {
-	certificate, err := revisit(ctx, spec, a, b, options, r, func(ctx context.Context, again revisitor) (*Certificate, error) {
-		eager := symmetry.Alone(ctx) // so that few rounds come before the induction
-		if options.ForAll {
-			const shareOfTime = 0.75 // the rest is for a certificate at small sizes
-			early, cancel := context.WithTimeout(eager, time.Duration(shareOfTime*float64(options.TimeLimit())))
-			defer cancel()
-			if certificate := again.certifyLarge(early, e); certificate != nil {
-				return certificate, nil
-			}
-		}
-		if v, err := again.atLastSizes(eager); err == nil {
-			return evidence.Certify(eager, v, e)
-		}
-		v, err := again.atLastSizes(ctx) // as the proof itself ran
-		if err != nil {
-			return nil, err
-		}
-		return evidence.Certify(ctx, v, e)
-	})
-	if obstacle, ok := errors.AsType[coq.Obstacle](err); ok {
-		return nil, &NotCertified{string(obstacle)}
-	}
-	return certificate, err
-}
-
-// certifyLarge returns a certificate for every count of rounds, or else one with some long loop, or else nil.
-func (again revisitor) certifyLarge(ctx context.Context, e Element) *Certificate {
-	var uneven []forall.Stretch // whose executions differ in more than counts
-	isStill := map[string]bool{}
-	for _, s := range forall.Stretches(again.spec, again.lastSizes()) {
-		if isStill[s.Size] {
-			continue
-		}
-		visit := func(which int) (evidence.Visit, error) { return again.at(ctx, s.Instances[which], true) }
-		switch certificate, err := evidence.CertifyRounds(ctx, s.Size, visit, e); {
-		case err == nil:
-			return certificate
-		case coq.IsObstacle(err) && !errors.Is(err, coq.ErrNoGrowth):
-			uneven = append(uneven, s)
-		default:
-			isStill[s.Size] = true
-		}
-	}
-	for _, s := range uneven[:min(len(uneven), 1)] {
-		if v, err := again.at(ctx, s.Instances[0], true); err == nil {
-			certificate, _ := evidence.Certify(ctx, v, e) // at small sizes the proof may succeed, or else will name the step
-			return certificate
-		}
-	}
-	return nil
 }
 
 // A revisitor runs the programs of a proof again.

@@ -1,7 +1,6 @@
 package coq
 
 import (
-	"context"
 	"math/bits"
 	"slices"
 
@@ -67,17 +66,17 @@ func combinations() (all []option) {
 }
 
 // certificate tries the approaches from the plainest on, and then drops the readings that are not needed.
-func (g *graph) certificate(ctx context.Context, claims []claim) (text string) {
+func (g *graph) certificate(claims []claim) (text string) {
 	ways := [][]reading.Reading{nil}
 	if readings := reading.Propose(g.literals); !g.Strict && len(readings) > 0 {
 		ways = append(ways, readings)
 	}
 	var last error
 	works := func(a approach) bool {
-		err := catch(func() { text = g.follow(ctx, a, claims) })
+		err := catch(func() { text = g.follow(a, claims) })
 		if err != nil && !IsObstacle(err) {
 			panic(err)
-		} else if a.options&^cancels == 0 {
+		} else if a.options == 0 {
 			last = err
 		}
 		return err == nil
@@ -100,8 +99,8 @@ func (g *graph) certificate(ctx context.Context, claims []claim) (text string) {
 }
 
 // follow returns the certificate that an approach gives.
-func (g *graph) follow(ctx context.Context, a approach, claims []claim) string {
-	p := newProver(ctx, g, a, newTheorem())
+func (g *graph) follow(a approach, claims []claim) string {
+	p := newProver(g, a, newTheorem())
 	if a.has(takesCases) {
 		p.options &^= cancels // only the proof of each case may assume that
 		p.settle(claims)

@@ -267,7 +267,7 @@ type need struct {
 
 // conclude has the copies compared in a section, whose hypotheses the case then meets.
 func (b *branch) conclude(copied claim) {
-	own := newProver(b.ctx, b.graph, b.ofCases, b.theorem)
+	own := newProver(b.graph, b.ofCases, b.theorem)
 	own.suffix, own.originals = "_"+b.newName("case"), b.originals
 	own.settle([]claim{copied})
 	script := strings.TrimSuffix(own.conclusion(copied), ".")

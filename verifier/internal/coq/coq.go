@@ -3,7 +3,7 @@
 // The file defines each operation as it was executed. Every operation is then given a normal form: a polynomial, with negative
 // powers too, in atoms such as inputs, exponentials, divisors and long sums. That is only a plan. Each step of it becomes a lemma that
 // Coq's own tactics prove, so a fault there gives a file that Coq rejects, and never a false theorem about the definitions.
-// The definitions themselves come from read.go, stretch.go and share.go.
+// The definitions themselves come from read.go, roll.go, stretch.go and share.go.
 //
 // It has no integer arithmetic, apart from that of indices.
 package coq
@@ -84,8 +84,8 @@ type Formulas struct {
 	claims []claim
 }
 
-// Read returns the formulas of an execution, which need nothing of it afterwards. The error is an Obstacle.
-func Read(s *Subject, e *Execution) (f *Formulas, err error) {
+// Read returns the formulas of an execution, which need nothing of it afterwards. The error is an Obstacle, or the context's.
+func Read(ctx context.Context, s *Subject, e *Execution) (f *Formulas, err error) {
 	fixed := func(n int64) amount { return amount{n} }
 	own := &subject{Subject: s, index: lists.Map(s.Index, fixed), sizes: map[string]amount{}, dims: map[string][]amount{}}
 	for name, size := range s.Sizes {
@@ -95,7 +95,7 @@ func Read(s *Subject, e *Execution) (f *Formulas, err error) {
 		own.dims[name] = lists.Map(dims, fixed)
 	}
 	err = catch(func() {
-		g := newGraph(own)
+		g := newGraph(ctx, own)
 		f = &Formulas{g, g.readClaims(e)}
 	})
 	return f, err
@@ -110,7 +110,7 @@ func (f *Formulas) HasLoop() bool {
 func (f *Formulas) IsShort() bool { return len(f.nodes) < 1<<7 }
 
 // Write returns the text of a certificate. The error is an Obstacle, or the context's.
-func (f *Formulas) Write(ctx context.Context) (text string, err error) {
+func (f *Formulas) Write() (text string, err error) {
 	const mostUnshared = 1 << 13
 	var views []bool
 	if !f.IsShort() || f.HasLoop() {
@@ -121,11 +121,11 @@ func (f *Formulas) Write(ctx context.Context) (text string, err error) {
 	}
 	for _, shares := range views {
 		err = catch(func() {
-			g := newGraph(f.subject)
+			g := newGraph(f.ctx, f.subject)
 			g.isShared = shares
 			claims := g.adopt(f.claims, shares)
 			g.useAll(claims)
-			text = g.certificate(ctx, claims)
+			text = g.certificate(claims)
 		})
 		if !IsObstacle(err) {
 			break

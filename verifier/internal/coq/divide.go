@@ -190,7 +190,7 @@ func (p *prover) refuseUnequal(c claim, difference poly) {
 			a = inner[0]
 		}
 		refuse("%s %s has no counterpart by the laws of sums, quotients, exp, log, roots and maxima. The proof of it needs more, "+
-			"such as cases or a solver", noun(a.source), p.describe(a.source))
+			"such as a solver, or cases or a condition in each round of a loop", noun(a.source), p.describe(a.source))
 	}
 	refuse("the two formulas are not equal as polynomials. The proof needs more, such as cases, a solver or the structure of an input")
 }

@@ -38,7 +38,7 @@ func (p *prover) exponentialForm(n *node) *form {
 		if logarithm := a.operands[0].lone(); logarithm != nil && logarithm.positive != nil {
 			a.degree, a.equals = 1, logarithm.operands[0]
 			a.relation = func() string {
-				return fmt.Sprintf("(eq_trans (pow_1 _) (exp_ln %s %s))", p.operandText(a.equals), logarithm.positive())
+				return fmt.Sprintf("(eq_trans (Rfunctions.pow_1 _) (exp_ln %s %s))", p.operandText(a.equals), logarithm.positive())
 			}
 		}
 		result = result.times(a.to(int(multiple.Num().Int64())))

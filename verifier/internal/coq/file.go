@@ -72,10 +72,12 @@ func (s *subject) describeSizes() []string {
 		return []string{"The theorem is about this one element, at " + sizes + ", and at no other size."}
 	}
 	at := s.stretch.executedAt()
+	executed := lists.Map(slices.Compact(append([]int64{0}, at[:]...)), func(n int64) string { return fmt.Sprint("n=", n) })
 	return []string{
-		"The theorem is about this one element, at " + sizes + ", for every whole n from 0 up. So it holds for every count of rounds.",
-		fmt.Sprintf("The definitions are the formulas that were executed at n=%d, n=%d and n=%d. This file does not show that a program "+
-			"takes the same steps at another n. warpproof's verdict for every size does not rest on that.", at[0], at[1], at[2]),
+		"The theorem is about the formulas of this one element, with " + sizes + ", for every whole n from 0 up. So it holds " +
+			"however many rounds the loops take.",
+		"The definitions are the formulas that were executed at " + strings.Join(executed, ", ") + ". This file does not show that a " +
+			"program takes the same steps at another n. warpproof's verdict for every size does not rest on that.",
 	}
 }
 
@@ -94,7 +96,8 @@ func (g *graph) header(claims []claim) string {
 			"so that these are the formulas; and its checks of indices and races, by which one order of the threads stands for all.",
 	})
 	if len(claims) > 1 {
-		texts = append(texts, "The element depends on integer inputs, so there is a theorem for each of their values.")
+		texts = append(texts, "The element depends on integer inputs, so there is a theorem for each of their values. "+
+			"Each assumes only the hypotheses that its proof uses, which the command Check shows. Those of two may contradict each other.")
 	}
 	return paragraphs(texts...)
 }

@@ -1,6 +1,7 @@
 package coq
 
 import (
+	"context"
 	"maps"
 	"math"
 	"math/rand/v2"
@@ -86,7 +87,8 @@ func randomKernel(random *rand.Rand) kernel {
 }
 
 func (k kernel) formulas(terms int64) *Formulas {
-	g := newGraph(&subject{Subject: &Subject{Programs: [2]string{"ref", "opt"}}, sizes: map[string]amount{"K": {terms}}})
+	s := &subject{Subject: &Subject{Programs: [2]string{"ref", "opt"}}, sizes: map[string]amount{"K": {terms}}}
+	g := newGraph(context.Background(), s)
 	apply := func(op term.Op, args ...*node) *node { return g.intern(node{kind: operation, op: op, args: args}) }
 	read := func(name string, at, gain int64) *node {
 		return g.element(place{g.inputOf(name, false), index{at: amount{at}, gains: [mostLevels]amount{{gain}}}})
@@ -122,7 +124,7 @@ func (k kernel) formulas(terms int64) *Formulas {
 }
 
 func shared(f *Formulas) *Formulas {
-	g := newGraph(f.subject)
+	g := newGraph(f.ctx, f.subject)
 	return &Formulas{g, g.adopt(f.claims, true)}
 }
 
@@ -135,9 +137,10 @@ func rolled(t *testing.T, f *Formulas) *Formulas {
 	return f
 }
 
-func (k kernel) stretched(t *testing.T) (*Formulas, error) {
+func (k kernel) stretched(t *testing.T, small kernel) (*Formulas, error) {
 	t.Helper()
-	return Stretch([samples]*Formulas{rolled(t, k.formulas(12)), rolled(t, k.formulas(16)), rolled(t, k.formulas(20))}, "K")
+	executed := [samples]*Formulas{rolled(t, k.formulas(12)), rolled(t, k.formulas(16)), rolled(t, k.formulas(20))}
+	return Stretch(executed, "K", 1, small.formulas)
 }
 
 func TestRollingAndSharingKeepEveryOperation(t *testing.T) {
@@ -167,7 +170,7 @@ func TestStretchedFormulasAreThoseOfEachSize(t *testing.T) {
 	for range 30 {
 		k := randomKernel(random)
 		k.stray, k.strides[1] = -1, 1+k.strides[1]
-		f, err := k.stretched(t)
+		f, err := k.stretched(t, k)
 		if err != nil {
 			t.Fatalf("%+v: %v", k, err)
 		}
@@ -187,7 +190,18 @@ func TestStretchedFormulasAreThoseOfEachSize(t *testing.T) {
 
 func TestExecutionsThatTakeOtherStepsAreNotStretched(t *testing.T) {
 	k := kernel{threads: 1, period: 1, op: term.Add, strides: [2]int64{1, 1}, stray: 17}
-	if _, err := k.stretched(t); !IsObstacle(err) {
+	if _, err := k.stretched(t, k); !IsObstacle(err) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestNStartsLowOnlyIfTheSmallestSizeTakesTheSameSteps(t *testing.T) {
+	k := kernel{threads: 2, period: 1, inner: 9, op: term.Add, strides: [2]int64{1, 1}, stray: -1}
+	other := k
+	other.stray = 1
+	for small, want := range map[kernel]string{k: "K=(n + 1)", other: "K=(n + 12)"} {
+		if f, err := k.stretched(t, small); err != nil || f.Growth() != want {
+			t.Errorf("got %v and %v, want %s", f, err, want)
+		}
 	}
 }

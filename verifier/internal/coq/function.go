@@ -2,8 +2,10 @@ package coq
 
 import (
 	"fmt"
+	"slices"
 
 	"warpproof/internal/lists"
+	"warpproof/verifier/internal/memo"
 	"warpproof/verifier/internal/term"
 )
 
@@ -59,6 +61,31 @@ func (n *node) isCallOfProduct() bool {
 	return isCall && n.args[0].kind == operation && (n.args[0].op == term.Mul || n.args[0].op == term.Div)
 }
 
+// hasFactorsOf reports whether a program surely takes a function of each factor of a product. Only then is it no loss to assume that
+// the function is defined there.
+func (p *prover) hasFactorsOf(whole *node, f term.Function) bool {
+	return !slices.ContainsFunc(whole.args, func(factor *node) bool {
+		isCall := func(n *node) bool {
+			return n.kind == operation && n.op == term.Call && n.f == f && p.isUnguarded[n.id] && n.args[0].isSpeltAs(factor)
+		}
+		isProduct := factor.kind == operation && (factor.op == term.Mul || factor.op == term.Div)
+		isSafe := factor.kind == number && factor.literal.Value > 0 || isProduct && p.hasFactorsOf(factor, f)
+		return !isSafe && !slices.ContainsFunc(p.used, isCall)
+	})
+}
+
+// isSpeltAs reports whether two nodes are the same operations on the same elements, in whichever programs and lines.
+func (n *node) isSpeltAs(other *node) bool {
+	done := map[[2]*node]bool{}
+	var same func(a, b *node) bool
+	same = func(a, b *node) bool {
+		return a == b || memo.Get(done, [2]*node{a, b}, func() bool {
+			return a.kind == operation && b.kind == operation && a.op == b.op && a.f == b.f && slices.EqualFunc(a.args, b.args, same)
+		})
+	}
+	return same(n, other)
+}
+
 // productMeaning takes a logarithm or a root of each factor.
 func (p *prover) productMeaning(n *node) (_ *node, script func() string) {
 	if !p.has(splitsProducts) || !n.isCallOfProduct() {
@@ -67,6 +94,9 @@ func (p *prover) productMeaning(n *node) (_ *node, script func() string) {
 	inner := n.args[0]
 	if n.f == term.Sqrt && inner.op == term.Mul && inner.args[0] == inner.args[1] {
 		return p.compute(n, term.Abs, inner.args[0]), func() string { return "apply sqrt_Rsqr_abs" }
+	}
+	if !p.hasFactorsOf(inner, n.f) {
+		return nil, nil
 	}
 	op, conditions := inner.op, [2]string{isNotNegative, isNotNegative}
 	if n.f == term.Log {

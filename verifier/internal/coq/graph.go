@@ -1,6 +1,7 @@
 package coq
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"regexp"
@@ -15,6 +16,7 @@ import (
 // A graph has the formulas of both programs. Only conversions and operations on infinite constants are missing from them.
 type graph struct {
 	*subject
+	ctx      context.Context
 	nodes    map[nodeKey]*node
 	prefixes [2]string
 	isShared bool
@@ -38,8 +40,9 @@ func identifier(name string) string {
 	return foreign.ReplaceAllStringFunc(name, func(part string) string { return "n" + foreign.ReplaceAllString("n"+part, "_")[1:] })
 }
 
-func newGraph(s *subject) *graph {
-	g := &graph{subject: s, nodes: map[nodeKey]*node{}, prefixes: [2]string{identifier(s.Programs[0]), identifier(s.Programs[1])}}
+func newGraph(ctx context.Context, s *subject) *graph {
+	g := &graph{subject: s, ctx: ctx, nodes: map[nodeKey]*node{}}
+	g.prefixes = [2]string{identifier(s.Programs[0]), identifier(s.Programs[1])}
 	if g.prefixes[0] == g.prefixes[1] {
 		g.prefixes = [2]string{"first", "second"}
 	}
@@ -59,8 +62,15 @@ func (s *subject) inputOf(name string, isScalar bool) *input {
 	return in
 }
 
+func (g *graph) checkTime() {
+	if err := g.ctx.Err(); err != nil {
+		panic(err)
+	}
+}
+
 func (g *graph) intern(n node) *node {
 	const mostNodes = 1 << 19
+	g.checkTime()
 	for i, arg := range n.args {
 		own := arg.params
 		if n.isStep(i) {
@@ -68,7 +78,9 @@ func (g *graph) intern(n node) *node {
 		}
 		n.params |= own
 		for _, constant := range arg.huge {
-			lists.AddOnce(&n.huge, constant)
+			if len(n.huge) < 2 || constant.isSpecial() && !n.hidesSpecial() {
+				lists.AddOnce(&n.huge, constant)
+			}
 		}
 	}
 	return memo.Get(g.nodes, n.key(), func() *node {

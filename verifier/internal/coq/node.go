@@ -44,7 +44,7 @@ type node struct {
 	values  [samples]float64 // of a constant that varies, at each size that was executed
 	poly    poly
 
-	// huge has the constants in it that are infinite, NaN or as large as a mask.
+	// huge has two of the constants in it that are as large as a mask, and one that is infinite or NaN, if it has so many.
 	huge        []*node
 	isAuxiliary bool // only the proof has it
 	isWritten   bool // if it is auxiliary, its definition is in the proof

@@ -1,7 +1,6 @@
 package coq
 
 import (
-	"context"
 	"fmt"
 	"math/big"
 	"strings"
@@ -16,7 +15,6 @@ type prover struct {
 	*graph
 	approach
 	*theorem
-	ctx context.Context
 
 	forms    map[*node]*form
 	meanings map[*node]*meaning
@@ -41,9 +39,9 @@ type prover struct {
 	needs     []need
 }
 
-func newProver(ctx context.Context, g *graph, a approach, t *theorem) *prover {
+func newProver(g *graph, a approach, t *theorem) *prover {
 	return &prover{
-		graph: g, approach: a, theorem: t, ctx: ctx,
+		graph: g, approach: a, theorem: t,
 		forms: map[*node]*form{}, meanings: map[*node]*meaning{}, tallies: map[tallyKey]tally{},
 		atoms: map[string]*atom{}, units: map[string]*big.Rat{}, findings: map[[2]any][]finding{},
 		written: map[any]string{}, isUnguarded: map[int]bool{},
@@ -132,11 +130,12 @@ type form struct {
 
 func (p *prover) formOf(n *node) *form {
 	return memo.Nested(p.forms, n, &p.depth, func() *form {
-		if err := p.ctx.Err(); err != nil {
-			panic(err)
-		}
 		f := p.reduced(n, p.rawForm(n))
+		p.checkTime()
 		p.work += len(f.poly) + 1
+		if p.work > 4*mostWork {
+			refuse("its formulas are too long when they are multiplied out, %s", p.describe(n))
+		}
 		const longSum = 12
 		if (n.isFactor || len(f.poly) >= longSum) && len(f.poly) > 1 && (len(p.patterns) > 0 || p.isShared) {
 			f = p.regrouped(n, f)

@@ -28,7 +28,7 @@ type roller struct {
 
 // Rolled returns the same operations in the same order, with their long chains as loops. The error is an Obstacle.
 func (f *Formulas) Rolled() (rolled *Formulas, err error) {
-	r := &roller{graph: newGraph(f.subject), uses: map[*node]int{}, done: map[*node]*node{}}
+	r := &roller{graph: newGraph(f.ctx, f.subject), uses: map[*node]int{}, done: map[*node]*node{}}
 	for _, n := range slices.Concat(layersOf(f.claims)...) {
 		for _, arg := range n.args {
 			r.uses[arg]++

@@ -60,21 +60,46 @@ func (p *prover) amountLemmas(a amount) []string {
 	})}
 }
 
+// wholeOf returns the amount that a constant is in each execution, if there is one.
+func (s *subject) wholeOf(n *node) (whole amount, ok bool) {
+	at := s.stretch.executedAt()
+	slope := (n.values[1] - n.values[0]) / float64(s.stretch.stride)
+	whole = amount{int64(n.values[0] - slope*float64(at[0])), int64(slope)}
+	for i, x := range n.values {
+		if x != float64(whole[0]+whole[1]*at[i]) {
+			return whole, false
+		}
+	}
+	return whole, true
+}
+
+// isInverse reports whether a constant is the float for 1/size in each execution.
+func (s *subject) isInverse(n *node) bool {
+	const roundingOfFloat = 0x1p-23
+	size := s.sizes[s.stretch.name]
+	for i, at := range s.stretch.executedAt() {
+		if math.Abs(n.values[i]*float64(size[0]+size[1]*at)-1) > roundingOfFloat {
+			return false
+		}
+	}
+	return true
+}
+
+// leastValueOf returns what a constant is taken to be at n = 0, or NaN.
+func (s *subject) leastValueOf(n *node) float64 {
+	if whole, ok := s.wholeOf(n); ok {
+		return float64(whole[0])
+	} else if s.isInverse(n) {
+		return 1 / float64(s.sizes[s.stretch.name][0])
+	}
+	return math.NaN()
+}
+
 // varyingForm reads a constant as a whole number that grows with the size, or as the inverse of the size. Any other may be any number.
 func (p *prover) varyingForm(n *node) *form {
-	const roundingOfFloat = 0x1p-23
-	size, at := p.sizes[p.stretch.name], p.stretch.executedAt()
-	slope := (n.values[1] - n.values[0]) / float64(p.stretch.stride)
-	whole := amount{int64(n.values[0] - slope*float64(at[0])), int64(slope)}
-	isWhole, isInverse := true, !p.Strict
-	for i, x := range n.values {
-		isWhole = isWhole && x == float64(whole[0]+whole[1]*at[i])
-		isInverse = isInverse && math.Abs(x*float64(size[0]+size[1]*at[i])-1) <= roundingOfFloat
-	}
-	switch {
-	case isWhole:
+	if whole, ok := p.wholeOf(n); ok {
 		return p.readAs(n, p.amountPoly(whole), "as in each execution")
-	case isInverse:
+	} else if p.isInverse(n) && !p.Strict {
 		return p.readAs(n, p.sizeAtom().to(-1), "a reading of it in each execution")
 	}
 	return p.opaque(n)

@@ -25,31 +25,48 @@ type stretch struct {
 
 // Stretch returns formulas in a number n that are those of some executions, which differ in one size by equal steps.
 // The error is an Obstacle unless they differ only in indices, constants and counts of rounds, and some count does.
-func Stretch(executed [samples]*Formulas, size string) (f *Formulas, err error) {
+//
+// n counts the rounds of the slowest loop. It starts from the fewest that leave the size at least some value, if an execution at that
+// size takes the steps of the formulas. Otherwise it starts at the first execution.
+func Stretch(executed [samples]*Formulas, size string, least int64, execute func(size int64) *Formulas) (*Formulas, error) {
 	var counts []amount
-	zip := func(s stretch) error {
-		return catch(func() {
-			z := &zipper{stretch: s, executed: executed, done: map[[samples]*node]*node{}}
+	zip := func(first, stride int64) (f *Formulas, err error) {
+		err = catch(func() {
+			z := &zipper{stretch: stretch{size, first, stride}, executed: executed, done: map[[samples]*node]*node{}}
 			f, counts = z.formulas(), z.counts
 		})
+		return f, err
 	}
-	if err := zip(stretch{size, 0, 1}); err != nil {
+	coarse, err := zip(0, 1)
+	if err != nil {
 		return nil, err
 	} else if len(counts) == 0 {
 		return nil, ErrNoGrowth
 	}
-	// Let n count the rounds of the slowest loop, from as few as leave no count negative and the size above 0.
-	counts = append(counts, f.sizes[size].minus(amount{1}))
-	common, coarse := new(big.Int), f
+	counts = append(counts, coarse.sizes[size].minus(amount{max(least, 1)}))
+	common := new(big.Int)
 	for _, count := range counts {
 		common.GCD(nil, nil, common, big.NewInt(count[1]))
 	}
 	stride := common.Int64()
 	first := slices.Min(lists.Map(counts, func(count amount) int64 { return count[0] / (count[1] / stride) }))
-	if zip(stretch{size, first, stride}) != nil {
-		return coarse, nil
+	if f, err := zip(first, stride); err == nil {
+		if smallest := execute(f.sizes[size][0]); smallest != nil && f.takesStepsOf(smallest) {
+			return f, nil
+		}
 	}
-	return f, nil
+	if f, err := zip(0, stride); err == nil {
+		return f, nil
+	}
+	return coarse, nil
+}
+
+// Growth returns the size that grows with n, as in K=(16 * n + 48), or "".
+func (f *Formulas) Growth() string {
+	if f.stretch == nil {
+		return ""
+	}
+	return f.stretch.name + "=" + f.sizes[f.stretch.name].String()
 }
 
 // A zipper makes one graph of those of some executions.
@@ -103,7 +120,7 @@ func (z *zipper) formulas() *Formulas {
 	for name := range s.dims {
 		s.dims[name] = z.fitAll(func(f *Formulas) []amount { return f.dims[name] })
 	}
-	z.graph = newGraph(s)
+	z.graph = newGraph(one.ctx, s)
 	claims := slices.Clone(one.claims)
 	for i := range claims {
 		for side := range claims[i].sides {

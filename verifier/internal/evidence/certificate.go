@@ -21,9 +21,9 @@ type Certificate struct {
 	Tensor string
 	Index  []int64
 	Sizes  map[string]int64
-	// Grows names a size if the theorem is for every count of the rounds that it gives. Index and Sizes are then one case.
-	Grows string
-	Text  string
+	// Growth, as in K=(16 * n + 48), is set if the theorem is for every n. Index and Sizes are then one case.
+	Growth string
+	Text   string
 }
 
 // A Visit has the programs of a proof, run again at some sizes and in the first of its arrangements.
@@ -41,7 +41,7 @@ func Certify(ctx context.Context, v Visit, e Element) (c *Certificate, err error
 	var firstFailure error
 	err = offerFormulas(ctx, v, e, func(f *coq.Formulas, err error) bool {
 		if err == nil {
-			c, err = certificateOf(ctx, f, f.Subject, "")
+			c, err = certificateOf(f, f.Subject)
 		}
 		firstFailure = cmp.Or(firstFailure, err)
 		return !coq.IsObstacle(err)
@@ -52,38 +52,52 @@ func Certify(ctx context.Context, v Visit, e Element) (c *Certificate, err error
 	return nil, cmp.Or(ctx.Err(), firstFailure, err)
 }
 
-// CertifyRounds writes a certificate for every count of rounds, from visits at three values of a size that are equal steps apart.
-func CertifyRounds(ctx context.Context, size string, visit func(which int) (Visit, error), e Element) (*Certificate, error) {
-	var executed [3]*coq.Formulas
-	for i := range executed {
-		v, err := visit(i)
-		if err != nil {
-			return nil, err
-		}
-		var failure error
-		err = offerFormulas(ctx, v, e, func(f *coq.Formulas, err error) bool {
-			executed[i], failure = f, err
-			return true
-		})
-		if err = cmp.Or(err, failure); err != nil {
-			return nil, err
-		} else if !executed[i].HasLoop() {
-			return nil, coq.ErrNoGrowth
-		}
-	}
-	f, err := coq.Stretch(executed, size)
-	if err != nil {
-		return nil, err
-	}
-	return certificateOf(ctx, f, executed[len(executed)-1].Subject, size)
+// A Stretch is three values of a size that are equal steps apart, with the least of its range.
+type Stretch struct {
+	Size   string
+	Values [3]int64
+	Least  int64
+	Visit  func(value int64) (Visit, error)
 }
 
-func certificateOf(ctx context.Context, f *coq.Formulas, s *coq.Subject, grows string) (*Certificate, error) {
-	text, err := f.Write(ctx)
+// CertifyRounds writes a certificate for every count of the rounds along a size.
+func CertifyRounds(ctx context.Context, s Stretch, e Element) (*Certificate, error) {
+	execute := func(value int64) (formulas *coq.Formulas, failure error) {
+		v, err := s.Visit(value)
+		if err == nil {
+			err = offerFormulas(ctx, v, e, func(f *coq.Formulas, err error) bool {
+				formulas, failure = f, err
+				return true
+			})
+		}
+		return formulas, cmp.Or(err, failure)
+	}
+	var executed [len(s.Values)]*coq.Formulas
+	for i, value := range s.Values {
+		f, err := execute(value)
+		if err != nil {
+			return nil, err
+		} else if !f.HasLoop() {
+			return nil, coq.ErrNoGrowth
+		}
+		executed[i] = f
+	}
+	f, err := coq.Stretch(executed, s.Size, s.Least, func(value int64) *coq.Formulas {
+		smallest, _ := execute(value) // if that size cannot be run, n starts higher
+		return smallest
+	})
 	if err != nil {
 		return nil, err
 	}
-	return &Certificate{s.Tensor, s.Index, s.Sizes, grows, text}, nil
+	return certificateOf(f, executed[len(executed)-1].Subject)
+}
+
+func certificateOf(f *coq.Formulas, s *coq.Subject) (*Certificate, error) {
+	text, err := f.Write()
+	if err != nil {
+		return nil, err
+	}
+	return &Certificate{s.Tensor, s.Index, s.Sizes, f.Growth(), text}, nil
 }
 
 // offerFormulas reads those of an element until they are accepted, each time with more of their loops written out.
@@ -98,7 +112,7 @@ func offerFormulas(ctx context.Context, v Visit, e Element, accept func(*coq.For
 		if err != nil {
 			return err
 		}
-		if f, err := coq.Read(s, x); err != nil || f.IsShort() || !accept(f.Rolled()) {
+		if f, err := coq.Read(ctx, s, x); err != nil || f.IsShort() || !accept(f.Rolled()) {
 			accept(f, err)
 		}
 		return nil
@@ -108,7 +122,7 @@ func offerFormulas(ctx context.Context, v Visit, e Element, accept func(*coq.For
 	}
 	isAccepted, isFirst := false, true
 	problem, err := symmetry.Execute(ctx, v.Sides, s.Tensor, offset, func(x symmetry.Executed) bool {
-		f, err := coq.Read(s, &coq.Execution{Goal: x.Goal, Arena: x.Terms.Arena, Terms: x.Terms, Line: sourceLines(x.Sides)})
+		f, err := coq.Read(ctx, s, &coq.Execution{Goal: x.Goal, Arena: x.Terms.Arena, Terms: x.Terms, Line: sourceLines(x.Sides)})
 		isAccepted = isFirst && err == nil && accept(f.Rolled()) || accept(f, err)
 		isFirst = false
 		return isAccepted

@@ -73,10 +73,10 @@ type Executed struct {
 // Execute offers an element of a surveyed pair until that is accepted: with its long loops as their rounds, then with the loops within
 // those written out, and last with all of them. It returns the reason if it can offer none.
 func Execute(ctx context.Context, surveyed pass.Pair, tensor string, offset int64, accept func(Executed) bool) (problem string, err error) {
-	const shortest, shortInner, writtenOut = 4, 256, 1 << 12
+	const shortest, writtenOut = 4, 512
 	result, err := withDefinitions(ctx, surveyed, term.Faithful, false, func(c *comparer) (Comparison, error) {
 		var stop *obstacle
-		for _, e := range []effort{{longest: shortest}, {longest: shortest, inner: shortInner}, {longest: writtenOut}} {
+		for _, e := range []effort{{longest: shortest}, {longest: shortest, inner: writtenOut}, {longest: writtenOut}} {
 			c.terms, e.steps = series.NewFaithful(ctx), writingSteps
 			versions := c.versionsOf(tensor)
 			values, obstacle := c.unfold(affine.NewRegion(affine.Box{Origin: [3]int64{offset}}), versions, e)
