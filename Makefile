@@ -10,7 +10,7 @@ export CGO_ENABLED := 0
 # Python notebooks import the package from the checkout.
 lab notebooks: export PYTHONPATH := $(CURDIR)/bridge
 
-.PHONY: lab build test theory soak conformance lint notebooks bench chromium g++ coqc
+.PHONY: lab build test test-scripts test-rest theory soak conformance lint notebooks bench chromium g++ coqc
 .NOTPARALLEL:
 
 lab: build $(VENV)/.has-lab
@@ -21,7 +21,14 @@ build: $(VENV)/.has-runtime
 	go build -o bin/warpproof ./cmd/warpproof
 
 test: build $(VENV)/.has-test chromium g++ coqc
-	go test -timeout 60m ./...
+	$(MAKE) --jobs 2 test-scripts test-rest
+
+# These two take about as long as each other, and neither keeps two cores busy.
+test-scripts:
+	go test -timeout 60m ./tests
+
+test-rest:
+	go test -timeout 60m -p 1 $$(go list ./... | grep -vx warpproof/tests)
 	$(VENV)/bin/pytest
 
 theory: coqc

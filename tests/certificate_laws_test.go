@@ -44,6 +44,7 @@ func TestCertificatesAssumeOnlyWhatTheyNeed(t *testing.T) {
 		{"a kink", "v > 0 ? v : u * v", "fmaxf(v, 0) + u * fminf(v, 0)", nil},
 		{"cases", "v * fminf(fmaxf(v + 3, 0), 6) / 6", "v <= -3 ? 0 : v >= 3 ? v : v * (v + 3) / 6", nil},
 		{"cases within functions", "log1pf(expf(v))", "fmaxf(v, 0) + log1pf(expf(-fabsf(v)))", nil},
+		{"a magnitude of a choice", "fabsf(v > 1 ? u : v)", "v > 1 ? fmaxf(u, -u) : v < 0 ? -v : v", nil},
 		{"the sign of an exponent", "v > 0 ? v : expm1f(v)", "fmaxf(v, 0) + fminf(0, expm1f(v))", nil},
 		{"a guard that suffices", "u != 0 ? (v * u + u * u) / u : 0", "u != 0 ? v + u : 0", nil},
 		{"the exponential of a logarithm", "expf(2 * log1pf(expf(v)))", "(1 + expf(v)) * (1 + expf(v))", nil},

@@ -75,7 +75,7 @@ func (b *branch) equate(n, made *node, tactic string) {
 func (b *branch) copyOperation(n *node) *node {
 	if arm, names := b.choose(n); arm != nil {
 		made := b.copyOf(arm)
-		b.equate(n, made, unfolding(append(names, arm.auxiliaryName())...)+"by_order")
+		b.equate(n, made, unfolding(names...)+"by_order")
 		return made
 	}
 	args := lists.Map(n.args, b.copyOf)
@@ -93,13 +93,6 @@ func (b *branch) copyOperation(n *node) *node {
 	return made
 }
 
-func (n *node) auxiliaryName() string {
-	if n.isAuxiliary {
-		return n.name
-	}
-	return ""
-}
-
 // choose returns the value that a node takes in the case, if that is settled, and the definitions that show why.
 func (b *branch) choose(n *node) (arm *node, names []string) {
 	names = []string{n.name}
@@ -111,7 +104,7 @@ func (b *branch) choose(n *node) (arm *node, names []string) {
 	case term.Abs:
 		if sign, ok := b.compare(n, n.args[0], b.number(0, term.F64)); ok && sign < 0 {
 			arm = b.compute(n, term.Neg, n.args[0])
-			b.text(arm)
+			b.say("pose proof (eq_refl : %s = %s)", b.text(arm), arm.body())
 			return arm, names
 		} else if ok {
 			return n.args[0], names

@@ -20,13 +20,18 @@ type zero struct {
 	pivot product
 }
 
-// pivotOf prefers an atom by itself, since all that is made of it then loses it too.
+// pivotOf prefers an atom by itself that is in no other product, since all that is made of it then loses it too. Otherwise it takes
+// a product of the most atoms.
 func pivotOf(x poly) product {
-	products := lists.Filter(x.ordered(), func(own product) bool { return len(own.monomial) > 0 })
-	if own, ok := lists.Find(products, func(own product) bool { return len(own.monomial) == 1 && own.monomial[0].exponent == 1 }); ok {
+	products := x.ordered()
+	isAlone := func(own product) bool {
+		a := product{one(), own.monomial}.poly().lone()
+		return a != nil && x.minus(own.poly()).lacks(a)
+	}
+	if own, ok := lists.Find(products, isAlone); ok {
 		return own
 	}
-	return products[0]
+	return slices.MaxFunc(products, func(a, b product) int { return len(a.monomial) - len(b.monomial) })
 }
 
 // multipleIn returns how many times the form of a zero must be taken from a poly to clear its pivot, or nil for none.
