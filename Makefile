@@ -11,7 +11,10 @@ export CGO_ENABLED := 0
 lab notebooks: export PYTHONPATH := $(CURDIR)/bridge
 
 .PHONY: lab build test test-scripts test-rest theory soak conformance lint notebooks bench chromium g++ coqc
+# Only the two halves of the tests may run at once.
+ifneq ($(MAKECMDGOALS),test-scripts test-rest)
 .NOTPARALLEL:
+endif
 
 lab: build $(VENV)/.has-lab
 	bin/warpproof install --prefix $(VENV)
@@ -23,7 +26,6 @@ build: $(VENV)/.has-runtime
 test: build $(VENV)/.has-test chromium g++ coqc
 	$(MAKE) --jobs 2 test-scripts test-rest
 
-# These two take about as long as each other, and neither keeps two cores busy.
 test-scripts:
 	go test -timeout 60m ./tests
 
